@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.21)
+project(meshwright VERSION 0.1.0 LANGUAGES CXX)
+
+option(MESHWRIGHT_PYTHON "Build the Python extension" ${SKBUILD})
+option(MESHWRIGHT_TESTS "Build the C++ tests (needs doctest)" OFF)
+option(MESHWRIGHT_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# Settings go on our own targets only, so that a project that embeds us is left as it was.
+function(meshwright_configure target)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    POSITION_INDEPENDENT_CODE ON)
+  # Fused multiply-adds would let costs, and so plans, differ between processors.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+    -ffp-contract=off $<$<BOOL:${MESHWRIGHT_WERROR}>:-Werror>)
+endfunction()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/core/*.cpp)
+add_library(meshwright_core STATIC ${core_sources})
+add_library(meshwright::core ALIAS meshwright_core)
+meshwright_configure(meshwright_core)
+target_compile_features(meshwright_core PUBLIC cxx_std_20)
+target_include_directories(meshwright_core PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>)
+
+if(MESHWRIGHT_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 3.0 CONFIG REQUIRED)
+  file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  meshwright_configure(_core)
+  target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_definitions(_core PRIVATE MESHWRIGHT_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(_core PRIVATE meshwright::core)
+  install(TARGETS _core LIBRARY DESTINATION meshwright)
+endif()
+
+if(MESHWRIGHT_TESTS)
+  enable_testing()
+  add_subdirectory(csrc/tests)
+endif()

@@ -1,0 +1,74 @@
+#include "common.hpp"
+
+#include <array>
+#include <vector>
+
+namespace meshwright::inline v1::python {
+namespace {
+
+std::string package_name;
+std::vector<PyTypeObject*> classes;
+
+// In the order of Fault.
+constexpr std::array kErrorClasses{"ArgumentError", "ArgumentTypeError", "CoordinateError",
+                                   "FormatError",   "LimitError",        "StateError"};
+
+}  // namespace
+
+py::object package_attr(const char* module, const char* name) {
+  return py::module_::import(concat(package_name, '.', module).c_str()).attr(name);
+}
+
+void set_python_error(const Error& error) {
+  try {
+    const std::string_view text = error.what();
+    const auto message =
+        own(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+    const py::object type = package_attr("errors", kErrorClasses[static_cast<int>(error.fault())]);
+    PyErr_SetObject(type.ptr(), type(message, error.kind()).ptr());
+  } catch (py::error_already_set& failure) {
+    failure.restore();
+  }
+}
+
+void register_errors(py::module_& module) {
+  const auto name = module.attr("__name__").cast<std::string>();
+  package_name = name.substr(0, name.rfind('.'));
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      set_python_error(error);
+    }
+  });
+}
+
+void fail_type(std::string_view what, std::string_view wanted, py::handle given) {
+  fail(Fault::kType, "bad_type", what, " must be ", wanted, ", not ",
+       Py_TYPE(given.ptr())->tp_name);
+}
+
+void fail_unwrap(PyTypeObject* wanted, py::handle given) {
+  const auto name =
+      py::handle(reinterpret_cast<PyObject*>(wanted)).attr("__name__").cast<std::string>();
+  if (!Py_IS_TYPE(given.ptr(), wanted)) {
+    fail_type("the argument", concat("a ", package_name, ' ', name), given);
+  }
+  fail(Fault::kType, "uninitialized", "this ", name, " was made by __new__ and never initialised");
+}
+
+void publish_class(py::handle type, const char* submodule) {
+  type.attr("__module__") =
+      *submodule == '\0' ? package_name : concat(package_name, '.', submodule);
+  classes.push_back(reinterpret_cast<PyTypeObject*>(type.ptr()));
+}
+
+void seal_classes() {
+  for (PyTypeObject* type : classes) {
+    type->tp_flags |= Py_TPFLAGS_IMMUTABLETYPE;
+    PyType_Modified(type);
+  }
+}
+
+}  // namespace meshwright::inline v1::python

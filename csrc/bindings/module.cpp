@@ -1,0 +1,16 @@
+#include "common.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace meshwright::python;
+  py::options options;
+  options.disable_function_signatures();  // The stubs have them, with real types.
+
+  module.doc() = "The native half of the package. Import the public names from the package itself.";
+  module.attr("__version__") = MESHWRIGHT_VERSION;
+  register_errors(module);
+  register_topology(module);
+  register_names(module);
+  register_assignment(module);
+  register_fast_calls();
+  seal_classes();
+}

@@ -1,0 +1,57 @@
+// The inner loops of the batch calls, one table of them per instruction set.
+//
+// Kernels stay in bounds whatever their input holds, even if another thread is changing it. They
+// report bad input with a flag, and the caller then finds the row.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "meshwright/geometry.hpp"
+
+namespace meshwright::inline v1::detail {
+
+// Geometry::cell for a box whose numbers all fit in 16-bit lanes.
+struct CellRule {
+  std::array<std::int16_t, 4> origin;
+  std::array<std::int16_t, 4> last;  // The highest offset from the origin.
+  std::array<std::int16_t, 4> stride;
+
+  static std::optional<CellRule> of(const Geometry& geometry);
+};
+
+// Coordinates by id, a byte each. An id outside the table reads some entry inside it.
+struct PackedTable {
+  std::span<const std::uint32_t> entries;  // Not empty.
+  std::int32_t first_id;
+
+  std::uint32_t operator[](std::int32_t id) const {
+    const std::uint32_t slot =
+        static_cast<std::uint32_t>(id) - static_cast<std::uint32_t>(first_id);
+    return entries[slot < entries.size() ? slot : 0];
+  }
+};
+
+struct Kernels {
+  std::string_view name;
+  // A value outside 0..2^31-1 comes out negative.
+  void (*narrow)(std::span<const std::int64_t> values, std::int32_t* out);
+  bool (*all_in_range)(std::span<const std::int32_t> values, std::int32_t first,
+                       std::int32_t count);
+  // Writes `base` plus the cell of each row of four. Returns false if any is outside the box.
+  bool (*coords_to_cells)(const CellRule& rule, std::span<const std::int32_t> coords,
+                          std::int32_t base, std::int32_t* out);
+  void (*unpack_coords)(PackedTable table, std::span<const std::int32_t> ids, std::int32_t* out);
+};
+
+// The table in use.
+const Kernels& kernels();
+
+extern const Kernels kPortableKernels;
+// Null unless both the compiler's target and the running processor have the instructions.
+const Kernels* avx2_kernels();
+
+}  // namespace meshwright::inline v1::detail

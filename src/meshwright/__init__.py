@@ -1,0 +1,123 @@
+"""The host side of TPU pods: which device is where, and which devices a job gets."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+from ._core import (
+    DEVICE_ASSIGNMENT_ATTR,
+    NUM_CORES_PER_REPLICA_ATTR,
+    TOPOLOGY_ATTR,
+    TPU_REPLICATED_HOST,
+    DeviceAssignment,
+    DeviceName,
+    Topology,
+    __version__,
+    canonical_device_name,
+    device_coordinates,
+    is_tpu_device,
+    kernel_path,
+    kernel_paths,
+    logical_core_alias,
+    logical_host_alias,
+    outside_compilation_host,
+    set_kernel_path,
+)
+from .errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    CoordinateError,
+    Error,
+    FormatError,
+    LimitError,
+    MissingExtraError,
+    StateError,
+)
+
+if TYPE_CHECKING:
+    from .catalogue import (
+        Generation,
+        Offer,
+        cloud_offer,
+        generation,
+        generations,
+        legal_shapes,
+        load_generations,
+        register_generation,
+        topology,
+    )
+    from .multislice import MultiSlice
+    from .readers import (
+        Worker,
+        load_topology,
+        parse_topology,
+        topology_from_devices,
+        topology_from_env,
+        worker_from_env,
+    )
+    from .resolve import ResolvedDevices, resolve_devices
+
+__all__ = [
+    "DEVICE_ASSIGNMENT_ATTR",
+    "NUM_CORES_PER_REPLICA_ATTR",
+    "TOPOLOGY_ATTR",
+    "TPU_REPLICATED_HOST",
+    "ArgumentError",
+    "ArgumentTypeError",
+    "CoordinateError",
+    "DeviceAssignment",
+    "DeviceName",
+    "Error",
+    "FormatError",
+    "Generation",
+    "LimitError",
+    "MissingExtraError",
+    "MultiSlice",
+    "Offer",
+    "ResolvedDevices",
+    "StateError",
+    "Topology",
+    "Worker",
+    "__version__",
+    "canonical_device_name",
+    "cloud_offer",
+    "device_coordinates",
+    "generation",
+    "generations",
+    "is_tpu_device",
+    "kernel_path",
+    "kernel_paths",
+    "legal_shapes",
+    "load_generations",
+    "load_topology",
+    "logical_core_alias",
+    "logical_host_alias",
+    "outside_compilation_host",
+    "parse_topology",
+    "register_generation",
+    "resolve_devices",
+    "set_kernel_path",
+    "topology",
+    "topology_from_devices",
+    "topology_from_env",
+    "worker_from_env",
+]
+
+if not TYPE_CHECKING:
+    # The Python layers load on first use, which keeps the import to a few milliseconds. A public
+    # name is looked for in each of these modules in turn, the lightest first.
+    _LAYERS = ("resolve", "multislice", "catalogue", "readers")
+    _SUBMODULES = ()
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return importlib.import_module(f".{name}", __package__)
+        for layer in _LAYERS if name in __all__ else ():
+            module = importlib.import_module(f".{layer}", __package__)
+            if name in module.__all__:
+                return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*__all__, *_SUBMODULES})

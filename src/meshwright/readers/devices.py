@@ -1,0 +1,143 @@
+"""JAX devices, live or printed. Live ones are read by attribute, without importing JAX."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arrays import as_integers
+from .._checks import items, quote
+from .._core import Topology
+from ..catalogue.hardware import Generation
+from ..catalogue.registry import find_generation
+from ..catalogue.registry import generation as generation_named
+from ..catalogue.slices import fabric_of
+from ..errors import ArgumentError, ArgumentTypeError, FormatError
+from ..multislice import ID_STRIDE, MultiSlice
+from .description import Overrides
+
+# A device is a row of (slice, id, host, x, y, z, core).
+_SLICE, _ID, _HOST, _COORDS = 0, 1, 2, slice(3, 7)
+
+PRINTED_START = re.compile(r"TpuDevice\s*\(|\bTPU_\d+\s*\(", re.IGNORECASE)
+# Written with spaces wherever a line may break, and N for a number.
+_PRINTED = re.compile(
+    (
+        r"(?:TpuDevice \( id = N , (?:process_index|host_id) = N , coords = [(\[] N , N , N [)\]]"
+        r" , core_on_chip = N (?:, slice_index = N )?\)"
+        r"|TPU_N \( (?:process|host) = N , \( N , N , N , N \) \))"
+        r"(?: , slice_id = N \))?"
+    )
+    .replace(" ", r"\s*")
+    .replace("N", "([0-9]{1,10})"),
+    re.IGNORECASE,
+)
+
+
+def topology_from_devices(
+    devices: Iterable[Any],
+    *,
+    wrap: Sequence[bool] | bool | None = None,
+    twisted: bool | None = None,
+    generation: str | None = None,
+) -> Topology | MultiSlice:
+    """Read objects with `id`, `process_index`, `coords`, `core_on_chip` and `device_kind`.
+
+    They keep their ids, coordinates and host numbers, in whatever order they come. Devices with
+    several values of `slice_index` give a MultiSlice. Wraparound follows the generation's rule if
+    the generation is known and the devices start at the origin; otherwise no axis wraps.
+    """
+    listed = items(devices.flat if isinstance(devices, np.ndarray) else devices, "devices")
+    if not listed:
+        raise ArgumentError("there are no devices", "no_devices")
+    try:
+        columns = {
+            "slice_index": [getattr(device, "slice_index", None) or 0 for device in listed],
+            "id": [device.id for device in listed],
+            "process_index": [device.process_index for device in listed],
+            "coords": [device.coords for device in listed],
+            "core_on_chip": [device.core_on_chip for device in listed],
+        }
+    except AttributeError as error:
+        raise ArgumentTypeError(
+            f"each device needs id, process_index, coords and core_on_chip, as TPUs have: {error}",
+            "not_a_tpu_device",
+        ) from None
+    arrays = [as_integers(values, name) for name, values in columns.items()]
+    if arrays[3].shape[1:] == (2,):
+        arrays[3] = np.pad(arrays[3], ((0, 0), (0, 1)))
+    if [array.shape[1:] for array in arrays] != [(), (), (), (3,), ()]:
+        raise ArgumentError(
+            "a device's coords must be (x, y, z), and its numbers plain", "bad_rank"
+        )
+    family = _family_of(listed) if generation is None else generation_named(generation)
+    return _assemble(np.column_stack(arrays), family, Overrides(wrap, twisted))
+
+
+def _family_of(devices: Sequence[Any]) -> Generation | None:
+    kinds = sorted({str(getattr(device, "device_kind", "")) for device in devices})
+    families = [find_generation(kind) or kind for kind in kinds]
+    for kind, family in zip(kinds, families, strict=True):
+        if family != families[0]:
+            raise FormatError(
+                f"device_kind {quote(kinds[0])} contradicts device_kind {quote(kind)}",
+                "contradiction",
+            )
+    return families[0] if isinstance(families[0], Generation) else None
+
+
+def read_printed(text: str, overrides: Overrides) -> Topology | MultiSlice:
+    """Read every device in a log. One that is printed twice counts once."""
+    rows = []
+    wrapped = False
+    previous_end = None
+    for start in PRINTED_START.finditer(text):
+        match = _PRINTED.match(text, start.start())
+        gap = text[previous_end : start.start()] if previous_end else ""
+        if not match or re.search(r"(?:^|[\s,])\.\.\.,?\s*(?:\[+\s*)?(?:Mega\S+)?$", gap[-200:]):
+            line = text.count("\n", 0, start.start()) + 1
+            problem = "'...' stands for devices left out" if match else "a device is cut or garbled"
+            raise FormatError(f"line {line}: {problem}; print the whole list", "malformed_devices")
+        groups = match.groups()
+        numbers = groups[:6] if groups[0] else groups[7:13]
+        rows.append([int(groups[13] or groups[6] or 0), *map(int, numbers)])
+        wrapped |= groups[13] is not None
+        previous_end = match.end()
+    table = np.unique(np.array(rows, dtype=np.int64), axis=0)
+    if wrapped:
+        _number_globally(table)
+    family = None if overrides.generation is None else generation_named(overrides.generation)
+    return _assemble(table, family, overrides)
+
+
+def _number_globally(table: NDArray[np.int64]) -> None:
+    """A multi-slice device prints its slice's own numbers; give it those of its attributes."""
+    slices, hosts = table[:, _SLICE], table[:, _HOST]
+    if table[:, _ID].max() < ID_STRIDE:
+        table[:, _ID] += ID_STRIDE * (slices + 1)
+    if ((hosts == 0) & (slices > 0)).any():
+        table[:, _HOST] += slices * (hosts.max() + 1)
+
+
+def _assemble(
+    table: NDArray[Any], family: Generation | None, overrides: Overrides
+) -> Topology | MultiSlice:
+    table = table[np.lexsort((table[:, _ID], table[:, _SLICE]))]
+    numbers, starts = np.unique(table[:, _SLICE], return_index=True)
+    slices = [
+        Topology.from_arrays(
+            rows[:, _ID],
+            rows[:, _COORDS],
+            rows[:, _HOST],
+            devices_per_chip=overrides.devices_per_chip,
+            wrap=overrides.wrap,
+            twisted=overrides.twisted or False,
+            **fabric_of(family),
+        )
+        for rows in np.split(table, starts[1:])
+    ]
+    return slices[0] if len(slices) == 1 else MultiSlice(slices, numbers)

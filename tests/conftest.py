@@ -1,0 +1,36 @@
+import hypothesis
+import pytest
+
+import meshwright as mw
+from meshwright.cli import main
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(params=mw.kernel_paths())
+def kernel_path(request):
+    """Run a test on every kernel path that this processor has."""
+    before = mw.kernel_path()
+    mw.set_kernel_path(request.param)
+    yield request.param
+    mw.set_kernel_path(before)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line, check its status, and return what it printed."""
+
+    def run(*args, status=0):
+        assert main([str(arg) for arg in args]) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run
