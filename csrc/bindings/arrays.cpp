@@ -37,8 +37,10 @@ IntArray::IntArray(py::handle value, std::string_view what)
     if (!usable()) fail_type(what, "an array of integers", value);
   }
   const Dims dims = dims_of(array_);
-  dims_.assign(dims.begin(), dims.end());
-  for (const py::ssize_t length : dims) size_ *= length;
+  if (dims.size() > kMaxRank)
+    fail(Fault::kLimit, "too_many_dims", what, " has too many dimensions");
+  for (rank_ = 0; rank_ < dims.size(); ++rank_) size_ *= dims_[rank_] = dims[rank_];
+  dims_[rank_] = 4;
   data_ = reinterpret_cast<const std::byte*>(fields(array_).data);
   width_ = signed_width(array_);
 }
@@ -56,12 +58,12 @@ std::vector<std::int32_t> IntArray::to_int32s(std::string_view what) const {
 }
 
 Dims IntArray::coord_rows(std::string_view what) const {
-  if (dims_.size() == 1 && size_ == 0) return dims_;
-  if (dims_.empty() || dims_.back() != 4) {
-    refuse("bad_shape", what, " has shape ", detail::tuple_text(dims_),
+  if (rank_ == 1 && size_ == 0) return dims();
+  if (rank_ == 0 || dims().back() != 4) {
+    refuse("bad_shape", what, " has shape ", detail::tuple_text(dims()),
            "; its last axis must be the four values (x, y, z, core)");
   }
-  return {dims_.data(), dims_.size() - 1};
+  return dims().first(rank_ - 1);
 }
 
 std::vector<Coord> IntArray::to_coords(std::string_view what) const {
@@ -73,7 +75,7 @@ std::vector<Coord> IntArray::to_coords(std::string_view what) const {
 }
 
 void check_same_shape(std::string_view operation, const IntArray& a, const IntArray& b) {
-  if (a.dims() != b.dims()) {
+  if (!std::ranges::equal(a.dims(), b.dims())) {
     refuse("length_mismatch", operation, ": the two arrays have shapes ",
            detail::tuple_text(a.dims()), " and ", detail::tuple_text(b.dims()),
            "; they must be equal");

@@ -14,6 +14,8 @@ namespace meshwright::inline v1::python {
 
 using Dims = std::span<const py::ssize_t>;
 
+inline constexpr std::size_t kMaxRank = 64;  // NumPy's own limit.
+
 // An ndarray's own fields. Reading them directly is several times quicker than the buffer protocol.
 inline const py::detail::PyArray_Proxy& fields(py::handle array) {
   return *py::detail::array_proxy(array.ptr());
@@ -35,7 +37,9 @@ class IntArray {
   IntArray(py::handle value, std::string_view what);
 
   // The shape on arrival, which another thread could since have reassigned.
-  const std::vector<py::ssize_t>& dims() const { return dims_; }
+  Dims dims() const { return {dims_.data(), rank_}; }
+  // The same with a last axis of length 4, for a coordinate per value.
+  Dims dims_by_four() const { return {dims_.data(), rank_ + 1}; }
   std::size_t size() const { return size_; }
   std::span<const std::byte> bytes() const { return {data_, size_ * width_}; }
 
@@ -53,7 +57,8 @@ class IntArray {
 
  private:
   py::object array_;
-  std::vector<py::ssize_t> dims_;
+  std::array<py::ssize_t, kMaxRank + 1> dims_;
+  std::size_t rank_;
   const std::byte* data_;
   std::size_t size_ = 1;
   std::size_t width_;

@@ -16,7 +16,7 @@ using py::handle;
 
 DeviceAssignment from_coords(const Topology& topology, handle coords) {
   const IntArray array(coords, "coords");
-  const auto& dims = array.dims();
+  const Dims dims = array.dims();
   if (dims.size() != 3 || dims[2] != 4) {
     refuse("assignment_rank", "coords has shape ", detail::tuple_text(dims),
            "; it must be (replicas, cores per replica, 4)");

@@ -116,9 +116,7 @@ struct IdsToCoords : FromIds {
 
   static py::object call(const Topology& self, const Arguments<2>& args) {
     const IntArray ids(args[0], "ids");
-    std::vector<py::ssize_t> dims = ids.dims();
-    dims.push_back(4);
-    return map_batch(kName, ids, dims, args[1],
+    return map_batch(kName, ids, ids.dims_by_four(), args[1],
                      [&](auto values, auto out) { self.ids_to_coords(values, out); });
   }
 };

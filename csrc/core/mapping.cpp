@@ -50,6 +50,18 @@ bool vector_coords_to_ids(const Layout& layout, std::span<const Int> coords, std
   });
 }
 
+// The common case. Returns false, with `out` untouched, if it does not apply or a row is bad.
+bool small_coords_to_ids(const Layout& layout, std::span<const std::int32_t> coords,
+                         std::span<std::int32_t> out) {
+  const auto kernel = kernels().small_coords_to_cells;
+  if (kernel == nullptr || out.size() > kSmallBatch || !layout.affine ||
+      layout.ids.size() >= 1U << 15 || layout.geometry.origin != Chip{}) {
+    return false;
+  }
+  const std::optional<CellRule> rule = CellRule::of(layout.geometry);
+  return rule && kernel(*rule, coords, layout.row_by_id.first_key(), out.data());
+}
+
 template <typename Int, typename Write>
 void for_each_row(std::string_view operation, const Topology& topology, std::span<const Int> ids,
                   Write write) {
@@ -112,6 +124,9 @@ std::int32_t Topology::host_to_id(std::int64_t host, std::int64_t ordinal) const
 template <typename Int>
 void Topology::coords_to_ids(std::span<const Int> coords, std::span<std::int32_t> out) const {
   check_out_size("coords_to_ids", 4 * out.size(), coords.size());
+  if constexpr (std::is_same_v<Int, std::int32_t>) {
+    if (small_coords_to_ids(*layout_, coords, out)) return;
+  }
   write_staged(out, [&](std::int32_t* target) {
     if (vector_coords_to_ids(*layout_, coords, target)) return;
     for (std::size_t i = 0; i < out.size(); ++i) {
@@ -145,7 +160,8 @@ void Topology::ids_to_coords(std::span<const Int> ids, std::span<std::int32_t> o
     });
     return;
   }
-  const PackedTable table{layout_->packed_coords, layout_->row_by_id.first_key()};
+  const PackedTable table{layout_->packed_coords, layout_->row_by_id.first_key(),
+                          layout_->affine ? &geometry() : nullptr};
   for_int32_runs(ids, [&](std::size_t at, std::span<const std::int32_t> run) {
     kernels().unpack_coords(table, run, out.data() + 4 * at);
     return true;

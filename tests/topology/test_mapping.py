@@ -74,8 +74,12 @@ def test_batches_too_large_for_the_cache(kernel_path, shift):
         POD.coords_to_ids(coords)
 
 
-def test_strides_beyond_sixteen_bits(kernel_path):
-    topo = mw.Topology((256, 256, 4), 2)
+@pytest.mark.parametrize(
+    "mesh", [(256, 256, 4, 2), (127, 43, 3, 2), (97, 103, 69, 3), (3, 1, 5, 256)]
+)
+def test_every_cell_near_the_kernels_limits(kernel_path, mesh):
+    topo = mw.Topology(mesh[:3], mesh[3])
+    assert_array_equal(topo.coords_to_ids(topo.coords[-8192:]), topo.ids[-8192:])
     assert_array_equal(topo.coords_to_ids(topo.coords), topo.ids)
     assert_array_equal(topo.ids_to_coords(topo.ids), topo.coords)
 

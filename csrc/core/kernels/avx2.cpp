@@ -104,41 +104,127 @@ MESHWRIGHT_AVX2 bool coords_to_cells(const CellRule& rule, std::span<const int32
          kPortableKernels.coords_to_cells(rule, coords.subspan(4 * tail), base, out + tail);
 }
 
-// The table entries of eight ids. Eight plain loads are quicker than a gather on AMD processors,
-// and on Intel ones with the gather mitigation.
-class EightEntries {
- public:
-  MESHWRIGHT_AVX2 EightEntries(PackedTable table, const int32_t* ids)
-      : entries_(table.entries.data()) {
-    const __m256i slots = _mm256_sub_epi32(load(ids), _mm256_set1_epi32(table.first_id));
-    const auto last = static_cast<int32_t>(table.entries.size() - 1);
-    store(slots_, _mm256_min_epu32(slots, _mm256_set1_epi32(last)));
-    asm("" : "+m"(slots_));  // Reloading a slot is cheaper than extracting it from the vector.
+// Cells stay 16 bits wide until every row has passed, which halves the cost of holding them back.
+MESHWRIGHT_AVX2 bool small_coords_to_cells(const CellRule& rule, std::span<const int32_t> coords,
+                                           int32_t base, int32_t* out) {
+  const size_t rows = coords.size() / 4;
+  const size_t head = std::min(rows, reinterpret_cast<std::uintptr_t>(coords.data()) / 16 % 2);
+  const size_t groups = (rows - head) / 16, tail = head + 16 * groups;
+  const __m256i stride = repeat(rule.stride), last = repeat(rule.last), ones = _mm256_set1_epi16(1);
+  __m256i highest = last;
+  __m256i held[kSmallBatch / 16];  // Even rows in the low half, odd rows in the high half.
+  const int32_t* next = coords.data() + 4 * head;
+  for (size_t group = 0; group < groups; ++group) {
+    __m256i cells[2];
+    for (__m256i& eight : cells) {
+      const __m256i a = _mm256_packs_epi32(load(next), load(next + 8));
+      const __m256i b = _mm256_packs_epi32(load(next + 16), load(next + 24));
+      highest = _mm256_max_epu16(highest, _mm256_max_epu16(a, b));
+      const __m256i sums =
+          _mm256_packs_epi32(_mm256_madd_epi16(a, stride), _mm256_madd_epi16(b, stride));
+      eight = _mm256_madd_epi16(sums, ones);
+      next += 32;
+    }
+    held[group] = _mm256_packs_epi32(cells[0], cells[1]);
   }
+  int32_t ends[16];
+  if (!is_zero(_mm256_xor_si256(highest, last)) ||
+      !kPortableKernels.coords_to_cells(rule, coords.first(4 * head), base, ends) ||
+      !kPortableKernels.coords_to_cells(rule, coords.subspan(4 * tail), base, ends + head)) {
+    return false;
+  }
+  const __m256i bases = _mm256_set1_epi32(base);
+  for (size_t group = 0; group < groups; ++group) {
+    const auto* const halves = reinterpret_cast<const __m128i*>(held + group);
+    int32_t* const to = out + head + 16 * group;
+    store(to,
+          _mm256_add_epi32(_mm256_cvtepu16_epi32(_mm_unpacklo_epi16(halves[0], halves[1])), bases));
+    store(to + 8,
+          _mm256_add_epi32(_mm256_cvtepu16_epi32(_mm_unpackhi_epi16(halves[0], halves[1])), bases));
+  }
+  std::copy_n(ends, head, out);
+  std::copy_n(ends + head, rows - tail, out + tail);
+  return true;
+}
 
-  // The entries `i` and `i + 1`, in the low half.
-  MESHWRIGHT_AVX2 __m128i pair(int i) const {
-    return _mm_insert_epi32(_mm_cvtsi32_si128(entry(i)), entry(i + 1), 1);
+// The packed coordinates of eight cells, read from the table. Eight plain loads are quicker than a
+// gather on AMD processors, and on Intel ones with the gather mitigation.
+class Lookup {
+ public:
+  explicit Lookup(PackedTable table) : entries_(table.entries) {}
+
+  MESHWRIGHT_AVX2 __m256i operator()(__m256i cells) const {
+    alignas(32) std::uint32_t slots[8];
+    store(slots, _mm256_min_epu32(cells, _mm256_set1_epi32(static_cast<int>(entries_.size() - 1))));
+    asm("" : "+m"(slots));  // Reloading a slot is cheaper than extracting it from the vector.
+    const auto at = [&](int i) { return static_cast<int32_t>(entries_[slots[i]]); };
+    return _mm256_setr_epi32(at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7));
   }
 
  private:
-  int32_t entry(int i) const { return static_cast<int32_t>(entries_[slots_[i]]); }
-
-  const std::uint32_t* entries_;
-  alignas(32) std::uint32_t slots_[8];
+  std::span<const std::uint32_t> entries_;
 };
 
-template <bool kStream>
-MESHWRIGHT_AVX2 void unpack_whole_vectors(PackedTable table, const int32_t* ids, size_t count,
-                                          int32_t* out) {
-  for (size_t i = 0; i < count; i += 8) {
-    const EightEntries entries(table, ids + i);
-#pragma GCC unroll 4
-    for (int j = 0; j < 8; j += 2) {
-      store<kStream>(out + 4 * (i + j), _mm256_cvtepu8_epi32(entries.pair(j)));
+// The same by arithmetic, which wins because a pod's table does not fit the first-level cache.
+// The packed value is linear in the cell and in its quotients by a chip, a row and a layer.
+class Divide {
+ public:
+  // Below this, (cell + 0.5) / divisor in floats truncates exactly, in any rounding mode.
+  static constexpr size_t kMostCells = size_t{1} << 21;
+
+  MESHWRIGHT_AVX2 explicit Divide(const Geometry& box)
+      : origin_(_mm256_set1_epi32(box.origin[0] | box.origin[1] << 8 | box.origin[2] << 16)) {
+    const std::int64_t cores = box.devices_per_chip, x = box.bounds[0], y = box.bounds[1];
+    const std::int64_t divisors[] = {cores, cores * x, cores * x * y};
+    const std::int64_t factors[] = {1 - (cores << 24), 256 - x, 65536 - 256 * y};
+    for (int i = 0; i < 3; ++i) {
+      inverses_[i] = _mm256_set1_ps(1.0F / static_cast<float>(divisors[i]));
+      factors_[i] = _mm256_set1_epi32(static_cast<int32_t>(factors[i]));
+    }
+  }
+
+  MESHWRIGHT_AVX2 __m256i operator()(__m256i cells) const {
+    const __m256 middle = _mm256_add_ps(_mm256_cvtepi32_ps(cells), _mm256_set1_ps(0.5F));
+    __m256i packed = _mm256_add_epi32(_mm256_slli_epi32(cells, 24), origin_);
+    for (int i = 0; i < 3; ++i) {
+      const __m256i quotient = _mm256_cvttps_epi32(_mm256_mul_ps(middle, inverses_[i]));
+      packed = _mm256_add_epi32(packed, _mm256_mullo_epi32(quotient, factors_[i]));
+    }
+    return packed;
+  }
+
+ private:
+  __m256i origin_;
+  __m256 inverses_[3];
+  __m256i factors_[3];
+};
+
+template <bool kStream, typename Decode>
+MESHWRIGHT_AVX2 void unpack_whole_vectors(Decode decode, int32_t first_id,
+                                          std::span<const int32_t> ids, int32_t* out) {
+  // With even rows in the low half, one shuffle within halves widens two neighbouring rows.
+  const __m256i evens_first = _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7);
+  const __m256i widen =
+      _mm256_or_si256(_mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3), _mm256_set1_epi32(~0xFF));
+  const __m256i first = _mm256_set1_epi32(first_id);
+  for (size_t i = 0; i < ids.size(); i += 8) {
+    const __m256i packed =
+        decode(_mm256_sub_epi32(_mm256_permutevar8x32_epi32(load(&ids[i]), evens_first), first));
+    for (int pair = 0; pair < 4; ++pair) {
+      const __m256i bytes = _mm256_add_epi32(widen, _mm256_set1_epi32(4 * pair));
+      store<kStream>(out + 4 * i + 8 * pair, _mm256_shuffle_epi8(packed, bytes));
     }
   }
   if constexpr (kStream) _mm_sfence();
+}
+
+template <bool kStream>
+MESHWRIGHT_AVX2 void unpack_body(PackedTable table, std::span<const int32_t> ids, int32_t* out) {
+  if (table.full_box != nullptr && table.entries.size() <= Divide::kMostCells) {
+    unpack_whole_vectors<kStream>(Divide(*table.full_box), table.first_id, ids, out);
+  } else {
+    unpack_whole_vectors<kStream>(Lookup(table), table.first_id, ids, out);
+  }
 }
 
 MESHWRIGHT_AVX2 void unpack_coords(PackedTable table, std::span<const int32_t> ids, int32_t* out) {
@@ -146,13 +232,13 @@ MESHWRIGHT_AVX2 void unpack_coords(PackedTable table, std::span<const int32_t> i
   const bool stream = ids.size() * sizeof(Coord) >= kStreamBytes && address % 16 == 0;
   const size_t head = std::min(ids.size(), address / 16 % 2);
   const size_t body = (ids.size() - head) / 8 * 8, tail = head + body;
-  const auto middle = stream ? unpack_whole_vectors<true> : unpack_whole_vectors<false>;
   kPortableKernels.unpack_coords(table, ids.first(head), out);
-  middle(table, ids.data() + head, body, out + 4 * head);
+  (stream ? unpack_body<true> : unpack_body<false>)(table, ids.subspan(head, body), out + 4 * head);
   kPortableKernels.unpack_coords(table, ids.subspan(tail), out + 4 * tail);
 }
 
-constexpr Kernels kAvx2Kernels{"avx2", narrow, all_in_range, coords_to_cells, unpack_coords};
+constexpr Kernels kAvx2Kernels{
+    "avx2", narrow, all_in_range, coords_to_cells, small_coords_to_cells, unpack_coords};
 
 }  // namespace
 

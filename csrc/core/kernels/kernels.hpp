@@ -27,6 +27,7 @@ struct CellRule {
 struct PackedTable {
   std::span<const std::uint32_t> entries;  // Not empty.
   std::int32_t first_id;
+  const Geometry* full_box;  // Set if the entries are the cells of this box, in order.
 
   std::uint32_t operator[](std::int32_t id) const {
     const std::uint32_t slot =
@@ -34,6 +35,8 @@ struct PackedTable {
     return entries[slot < entries.size() ? slot : 0];
   }
 };
+
+inline constexpr std::size_t kSmallBatch = 8192;
 
 struct Kernels {
   std::string_view name;
@@ -44,6 +47,10 @@ struct Kernels {
   // Writes `base` plus the cell of each row of four. Returns false if any is outside the box.
   bool (*coords_to_cells)(const CellRule& rule, std::span<const std::int32_t> coords,
                           std::int32_t base, std::int32_t* out);
+  // The same for a box of under 2^15 cells at origin zero and at most kSmallBatch rows, leaving
+  // `out` untouched on failure. Optional: without it, the caller stages the general kernel.
+  bool (*small_coords_to_cells)(const CellRule& rule, std::span<const std::int32_t> coords,
+                                std::int32_t base, std::int32_t* out);
   void (*unpack_coords)(PackedTable table, std::span<const std::int32_t> ids, std::int32_t* out);
 };
 

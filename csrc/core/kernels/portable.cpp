@@ -54,7 +54,7 @@ void unpack_coords(PackedTable table, std::span<const int32_t> ids, int32_t* out
 
 }  // namespace
 
-constinit const Kernels kPortableKernels{"portable", narrow, all_in_range, coords_to_cells,
-                                         unpack_coords};
+constinit const Kernels kPortableKernels{"portable",      narrow,  all_in_range,
+                                         coords_to_cells, nullptr, unpack_coords};
 
 }  // namespace meshwright::inline v1::detail
