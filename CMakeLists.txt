@@ -27,7 +27,8 @@ add_library(meshwright::core ALIAS meshwright_core)
 meshwright_configure(meshwright_core)
 target_compile_features(meshwright_core PUBLIC cxx_std_20)
 target_include_directories(meshwright_core PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>)
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>
+  PRIVATE csrc/core)
 
 if(MESHWRIGHT_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -37,6 +38,7 @@ if(MESHWRIGHT_PYTHON)
   meshwright_configure(_core)
   target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
   target_compile_definitions(_core PRIVATE MESHWRIGHT_VERSION="${PROJECT_VERSION}")
+  target_include_directories(_core PRIVATE csrc/core)
   target_link_libraries(_core PRIVATE meshwright::core)
   install(TARGETS _core LIBRARY DESTINATION meshwright)
 endif()

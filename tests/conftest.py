@@ -1,8 +1,13 @@
+import os
+
 import hypothesis
 import pytest
 
 import meshwright as mw
 from meshwright.cli import main
+from support.isolation import SETTINGS
+
+os.environ.update(SETTINGS)  # JAX in this process uses CPU devices only, and probes nothing.
 
 hypothesis.settings.register_profile(
     "seeded",

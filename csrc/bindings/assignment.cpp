@@ -1,6 +1,6 @@
 // DeviceAssignment, and the resolution of device names that produces one.
-#include "../core/hash.hpp"
 #include "arrays.hpp"
+#include "base/hash.hpp"
 #include "classes.hpp"
 #include "meshwright/device_name.hpp"
 #include "meshwright/resolve.hpp"

@@ -7,7 +7,7 @@
 #include <string>
 #include <type_traits>
 
-#include "../core/message.hpp"
+#include "base/message.hpp"
 #include "meshwright/error.hpp"
 
 namespace py = pybind11;
@@ -122,6 +122,9 @@ void bind_value_semantics(py::class_<T>& type, Hash hash) {
 void register_topology(py::module_& module);
 void register_names(py::module_& module);
 void register_assignment(py::module_& module);
+void register_devices(py::module_& module);
+void register_traversal(py::module_& module);
+void register_placement(py::module_& module);
 void register_fast_calls();
 
 }  // namespace meshwright::inline v1::python

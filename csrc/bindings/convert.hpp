@@ -60,6 +60,9 @@ inline py::object to_python(bool value) { return py::bool_(value); }
 inline py::object to_python(std::integral auto value) { return own(PyLong_FromLongLong(value)); }
 inline py::object to_python(std::string_view value) { return py::str(value); }
 
+template <typename T, std::size_t kSize>
+py::object to_python(const std::array<T, kSize>& values);
+
 template <typename Range>
 py::tuple make_tuple_of(const Range& values) {
   auto result = own<py::tuple>(PyTuple_New(std::ssize(values)));

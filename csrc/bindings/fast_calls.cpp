@@ -2,6 +2,7 @@
 #include "arrays.hpp"
 #include "classes.hpp"
 #include "fast_call.hpp"
+#include "meshwright/traversal.hpp"
 
 namespace meshwright::inline v1::python {
 
@@ -146,6 +147,43 @@ struct IdsToOrdinals : FromIds {
   }
 };
 
+struct HopDistance {
+  using Self = Topology;
+  static constexpr const char* kName = "hop_distance";
+  static constexpr std::array kParameters{"a", "b"};
+  static constexpr std::size_t kRequired = 2;
+  static constexpr const char* kDoc =
+      "hop_distance($self, /, a, b)\n--\n\n"
+      "Return the fewest links between two devices: 0 if they share a chip.";
+
+  static py::object call(const Topology& self, const Arguments<2>& args) {
+    return to_python(hop_distance(self, to_int64(args[0], "a"), to_int64(args[1], "b")));
+  }
+};
+
+struct HopDistances {
+  using Self = Topology;
+  static constexpr const char* kName = "hop_distances";
+  static constexpr std::array kParameters{"a_ids", "b_ids", "out"};
+  static constexpr std::size_t kRequired = 2;
+  static constexpr const char* kDoc =
+      "hop_distances($self, /, a_ids, b_ids, out=None)\n--\n\n"
+      "Return the int32 distance of each pair, from two arrays of the same shape.";
+
+  static py::object call(const Topology& self, const Arguments<3>& args) {
+    const IntArray a(args[0], "a_ids"), b(args[1], "b_ids");
+    check_same_shape(kName, a, b);
+    py::array result = output_array(args[2], kName, py::dtype::of<std::int32_t>(), a.dims(),
+                                    {a.bytes(), b.bytes()});
+    const auto out = values_of<std::int32_t>(result);
+    {
+      const ReleaseGilIf released(a.size() >= kLongBatch);
+      a.visit([&](auto from) { b.visit([&](auto to) { hop_distances(self, from, to, out); }); });
+    }
+    return result;
+  }
+};
+
 template <typename... Methods>
 void add_fast_methods() {
   (add_fast_method<Methods>(), ...);
@@ -155,7 +193,7 @@ void add_fast_methods() {
 
 void register_fast_calls() {
   add_fast_methods<CoordToId, IdToCoord, IdToHost, CoordsToIds, IdsToCoords, IdsToHosts,
-                   IdsToOrdinals>();
+                   IdsToOrdinals, HopDistance, HopDistances>();
 }
 
 }  // namespace meshwright::inline v1::python

@@ -11,6 +11,9 @@ PYBIND11_MODULE(_core, module) {
   register_topology(module);
   register_names(module);
   register_assignment(module);
+  register_devices(module);
+  register_traversal(module);
+  register_placement(module);
   register_fast_calls();
   seal_classes();
 }

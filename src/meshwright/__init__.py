@@ -10,6 +10,7 @@ from ._core import (
     NUM_CORES_PER_REPLICA_ATTR,
     TOPOLOGY_ATTR,
     TPU_REPLICATED_HOST,
+    DegradedSlice,
     DeviceAssignment,
     DeviceName,
     Topology,
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
         topology,
     )
     from .multislice import MultiSlice
+    from .placement import AxisScore, MeshPlan, MeshScore, plan_mesh, score_mesh
     from .readers import (
         Worker,
         load_topology,
@@ -57,6 +59,7 @@ if TYPE_CHECKING:
         worker_from_env,
     )
     from .resolve import ResolvedDevices, resolve_devices
+    from .subslices import SubsliceCheck, check_subslice, launch_env
 
 __all__ = [
     "DEVICE_ASSIGNMENT_ATTR",
@@ -65,22 +68,28 @@ __all__ = [
     "TPU_REPLICATED_HOST",
     "ArgumentError",
     "ArgumentTypeError",
+    "AxisScore",
     "CoordinateError",
+    "DegradedSlice",
     "DeviceAssignment",
     "DeviceName",
     "Error",
     "FormatError",
     "Generation",
     "LimitError",
+    "MeshPlan",
+    "MeshScore",
     "MissingExtraError",
     "MultiSlice",
     "Offer",
     "ResolvedDevices",
     "StateError",
+    "SubsliceCheck",
     "Topology",
     "Worker",
     "__version__",
     "canonical_device_name",
+    "check_subslice",
     "cloud_offer",
     "device_coordinates",
     "generation",
@@ -88,6 +97,7 @@ __all__ = [
     "is_tpu_device",
     "kernel_path",
     "kernel_paths",
+    "launch_env",
     "legal_shapes",
     "load_generations",
     "load_topology",
@@ -95,8 +105,10 @@ __all__ = [
     "logical_host_alias",
     "outside_compilation_host",
     "parse_topology",
+    "plan_mesh",
     "register_generation",
     "resolve_devices",
+    "score_mesh",
     "set_kernel_path",
     "topology",
     "topology_from_devices",
@@ -107,8 +119,8 @@ __all__ = [
 if not TYPE_CHECKING:
     # The Python layers load on first use, which keeps the import to a few milliseconds. A public
     # name is looked for in each of these modules in turn, the lightest first.
-    _LAYERS = ("resolve", "multislice", "catalogue", "readers")
-    _SUBMODULES = ()
+    _LAYERS = ("resolve", "multislice", "placement", "catalogue", "readers", "subslices")
+    _SUBMODULES = ("jax", "render")
 
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:

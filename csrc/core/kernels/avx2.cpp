@@ -1,6 +1,6 @@
 // The kernels for x86-64 processors with AVX2. Each function carries its own target attribute, so
 // the rest of the library runs on any x86-64.
-#include "kernels.hpp"
+#include "kernels/kernels.hpp"
 
 #if defined(__x86_64__) && defined(__GNUC__)
 
@@ -169,8 +169,10 @@ class Lookup {
 // The packed value is linear in the cell and in its quotients by a chip, a row and a layer.
 class Divide {
  public:
-  // Below this, (cell + 0.5) / divisor in floats truncates exactly, in any rounding mode.
-  static constexpr size_t kMostCells = size_t{1} << 21;
+  // Below 2^21, (cell + 0.5) / divisor in floats truncates exactly, in any rounding mode.
+  static bool suits(PackedTable table) {
+    return table.full_box != nullptr && table.entries.size() <= size_t{1} << 21;
+  }
 
   MESHWRIGHT_AVX2 explicit Divide(const Geometry& box)
       : origin_(_mm256_set1_epi32(box.origin[0] | box.origin[1] << 8 | box.origin[2] << 16)) {
@@ -220,7 +222,7 @@ MESHWRIGHT_AVX2 void unpack_whole_vectors(Decode decode, int32_t first_id,
 
 template <bool kStream>
 MESHWRIGHT_AVX2 void unpack_body(PackedTable table, std::span<const int32_t> ids, int32_t* out) {
-  if (table.full_box != nullptr && table.entries.size() <= Divide::kMostCells) {
+  if (Divide::suits(table)) {
     unpack_whole_vectors<kStream>(Divide(*table.full_box), table.first_id, ids, out);
   } else {
     unpack_whole_vectors<kStream>(Lookup(table), table.first_id, ids, out);
@@ -237,8 +239,43 @@ MESHWRIGHT_AVX2 void unpack_coords(PackedTable table, std::span<const int32_t> i
   kPortableKernels.unpack_coords(table, ids.subspan(tail), out + 4 * tail);
 }
 
+// Works on the packed coordinates a byte at a time, and sums x, y and z at the end.
+template <typename Decode>
+MESHWRIGHT_AVX2 void whole_vectors_to_hops(Decode decode, int32_t first_id,
+                                           const Geometry& geometry, std::span<const int32_t> a,
+                                           const int32_t* b, int32_t* out) {
+  int32_t sides = 0, open = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    sides |= (geometry.bounds[axis] & 0xFF) << (8 * axis);
+    open |= geometry.wrap[axis] ? 0 : 0xFF << (8 * axis);
+  }
+  const __m256i first = _mm256_set1_epi32(first_id);
+  for (size_t i = 0; i < a.size(); i += 8) {
+    const __m256i from = decode(_mm256_sub_epi32(load(&a[i]), first));
+    const __m256i to = decode(_mm256_sub_epi32(load(b + i), first));
+    const __m256i gap = _mm256_sub_epi8(_mm256_max_epu8(from, to), _mm256_min_epu8(from, to));
+    const __m256i round =
+        _mm256_or_si256(_mm256_sub_epi8(_mm256_set1_epi32(sides), gap), _mm256_set1_epi32(open));
+    const __m256i pairs =
+        _mm256_maddubs_epi16(_mm256_min_epu8(gap, round), _mm256_set1_epi32(0x010101));
+    store(out + i, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+  }
+}
+
+MESHWRIGHT_AVX2 void hop_distances(PackedTable table, const Geometry& geometry,
+                                   std::span<const int32_t> a, const int32_t* b, int32_t* out) {
+  const size_t body = a.size() / 8 * 8;
+  if (Divide::suits(table)) {
+    whole_vectors_to_hops(Divide(geometry), table.first_id, geometry, a.first(body), b, out);
+  } else {
+    whole_vectors_to_hops(Lookup(table), table.first_id, geometry, a.first(body), b, out);
+  }
+  kPortableKernels.hop_distances(table, geometry, a.subspan(body), b + body, out + body);
+}
+
 constexpr Kernels kAvx2Kernels{
-    "avx2", narrow, all_in_range, coords_to_cells, small_coords_to_cells, unpack_coords};
+    "avx2",        narrow,       all_in_range, coords_to_cells, small_coords_to_cells,
+    unpack_coords, hop_distances};
 
 }  // namespace
 

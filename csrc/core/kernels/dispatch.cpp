@@ -1,8 +1,8 @@
 #include <atomic>
 #include <limits>
 
-#include "../message.hpp"
-#include "kernels.hpp"
+#include "base/message.hpp"
+#include "kernels/kernels.hpp"
 #include "meshwright/kernel_path.hpp"
 
 namespace meshwright::inline v1 {

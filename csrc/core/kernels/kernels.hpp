@@ -34,6 +34,10 @@ struct PackedTable {
         static_cast<std::uint32_t>(id) - static_cast<std::uint32_t>(first_id);
     return entries[slot < entries.size() ? slot : 0];
   }
+  Chip chip(std::int32_t id) const {
+    const auto packed = static_cast<std::int32_t>((*this)[id]);
+    return {packed & 0xFF, packed >> 8 & 0xFF, packed >> 16 & 0xFF};
+  }
 };
 
 inline constexpr std::size_t kSmallBatch = 8192;
@@ -52,6 +56,9 @@ struct Kernels {
   bool (*small_coords_to_cells)(const CellRule& rule, std::span<const std::int32_t> coords,
                                 std::int32_t base, std::int32_t* out);
   void (*unpack_coords)(PackedTable table, std::span<const std::int32_t> ids, std::int32_t* out);
+  // For an untwisted box. `b` is as long as `a`.
+  void (*hop_distances)(PackedTable table, const Geometry& geometry,
+                        std::span<const std::int32_t> a, const std::int32_t* b, std::int32_t* out);
 };
 
 // The table in use.

@@ -1,7 +1,8 @@
 // The kernels in plain C++. The vector versions call these for their last few values.
 #include <algorithm>
+#include <cstdlib>
 
-#include "kernels.hpp"
+#include "kernels/kernels.hpp"
 
 namespace meshwright::inline v1::detail {
 namespace {
@@ -52,9 +53,25 @@ void unpack_coords(PackedTable table, std::span<const int32_t> ids, int32_t* out
   }
 }
 
+void hop_distances(PackedTable table, const Geometry& geometry, std::span<const int32_t> a,
+                   const int32_t* b, int32_t* out) {
+  Extent ring;  // An open axis acts as a ring too long to be worth going round.
+  for (size_t axis = 0; axis < 3; ++axis)
+    ring[axis] = geometry.wrap[axis] ? geometry.bounds[axis] : 512;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const Chip from = table.chip(a[i]), to = table.chip(b[i]);
+    int32_t hops = 0;
+    for (size_t axis = 0; axis < 3; ++axis) {
+      const int32_t gap = std::abs(from[axis] - to[axis]);
+      hops += std::min(gap, ring[axis] - gap);
+    }
+    out[i] = hops;
+  }
+}
+
 }  // namespace
 
-constinit const Kernels kPortableKernels{"portable",      narrow,  all_in_range,
-                                         coords_to_cells, nullptr, unpack_coords};
+constinit const Kernels kPortableKernels{"portable", narrow,        all_in_range, coords_to_cells,
+                                         nullptr,    unpack_coords, hop_distances};
 
 }  // namespace meshwright::inline v1::detail

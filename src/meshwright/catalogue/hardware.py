@@ -41,8 +41,10 @@ class Generation:
 
     Attributes:
         name: The name that topologies carry.
-        aliases: Other spellings: JAX's `device_kind`, GKE labels, machine types without their
-            `-4t`. Case, separators and a leading `tpu` or `v` never matter.
+        cloud_name: What the cloud service calls it, if that differs.
+        device_kind: What JAX calls it.
+        aliases: Other spellings: GKE labels, and machine types without their `-4t`.
+            Case, separators and a leading `tpu` or `v` never matter.
         cores_per_chip: What the number in a name such as v5p-128 counts.
         devices_per_chip: The default; 1 where two cores act as one megacore.
         pod_chips: Chips in a whole pod.
@@ -55,6 +57,8 @@ class Generation:
     """
 
     name: str
+    cloud_name: str = ""
+    device_kind: str = ""
     aliases: tuple[str, ...] = ()
     cores_per_chip: int = 1
     devices_per_chip: int = 1
@@ -71,7 +75,7 @@ class Generation:
         shapes = tuple(map(parse_shape, items(self.listed_shapes, "listed_shapes")))
         object.__setattr__(self, "aliases", aliases)
         object.__setattr__(self, "listed_shapes", shapes)
-        for spelling in (self.name, *aliases):
+        for spelling in (self.name, self.cloud_name, self.device_kind, *aliases):
             instance(spelling, str, "a generation's name")
         for count in ("cores_per_chip", "devices_per_chip", "pod_chips", "max_host_chips"):
             integer(getattr(self, count), count, 1)

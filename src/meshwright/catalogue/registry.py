@@ -69,7 +69,7 @@ def load_generations(path: StrPath, *, replace: bool = False) -> list[Generation
 def _register(families: Iterable[Generation], replace: bool) -> None:
     changes: dict[str, Generation] = {}
     for new in families:
-        for spelling in (new.name, *new.aliases):
+        for spelling in (new.name, *filter(None, (new.cloud_name, new.device_kind)), *new.aliases):
             if not (key := _key(spelling)):
                 raise ArgumentError(f"{quote(spelling)} cannot name a generation", "bad_name")
             old = changes.get(key) or _by_spelling.get(key, new)

@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import as_integers
+from .. import _core
 from .._checks import items, quote
 from .._core import Topology
 from ..catalogue.hardware import Generation
 from ..catalogue.registry import find_generation
 from ..catalogue.registry import generation as generation_named
 from ..catalogue.slices import fabric_of
-from ..errors import ArgumentError, ArgumentTypeError, FormatError
+from ..errors import ArgumentError, FormatError
 from ..multislice import ID_STRIDE, MultiSlice
 from .description import Overrides
 
 # A device is a row of (slice, id, host, x, y, z, core).
 _SLICE, _ID, _HOST, _COORDS = 0, 1, 2, slice(3, 7)
+
+_NO_OVERRIDES = Overrides()
 
 PRINTED_START = re.compile(r"TpuDevice\s*\(|\bTPU_\d+\s*\(", re.IGNORECASE)
 # Written with spaces wherever a line may break, and N for a number.
@@ -51,35 +53,27 @@ def topology_from_devices(
     several values of `slice_index` give a MultiSlice. Wraparound follows the generation's rule if
     the generation is known and the devices start at the origin; otherwise no axis wraps.
     """
+    return read_live(list_devices(devices), Overrides(wrap, twisted, generation))[0]
+
+
+def list_devices(devices: Iterable[Any]) -> tuple[Any, ...]:
     listed = items(devices.flat if isinstance(devices, np.ndarray) else devices, "devices")
     if not listed:
         raise ArgumentError("there are no devices", "no_devices")
-    try:
-        columns = {
-            "slice_index": [getattr(device, "slice_index", None) or 0 for device in listed],
-            "id": [device.id for device in listed],
-            "process_index": [device.process_index for device in listed],
-            "coords": [device.coords for device in listed],
-            "core_on_chip": [device.core_on_chip for device in listed],
-        }
-    except AttributeError as error:
-        raise ArgumentTypeError(
-            f"each device needs id, process_index, coords and core_on_chip, as TPUs have: {error}",
-            "not_a_tpu_device",
-        ) from None
-    arrays = [as_integers(values, name) for name, values in columns.items()]
-    if arrays[3].shape[1:] == (2,):
-        arrays[3] = np.pad(arrays[3], ((0, 0), (0, 1)))
-    if [array.shape[1:] for array in arrays] != [(), (), (), (3,), ()]:
-        raise ArgumentError(
-            "a device's coords must be (x, y, z), and its numbers plain", "bad_rank"
-        )
-    family = _family_of(listed) if generation is None else generation_named(generation)
-    return _assemble(np.column_stack(arrays), family, Overrides(wrap, twisted))
+    return listed
 
 
-def _family_of(devices: Sequence[Any]) -> Generation | None:
-    kinds = sorted({str(getattr(device, "device_kind", "")) for device in devices})
+def read_live(
+    devices: Sequence[Any], overrides: Overrides = _NO_OVERRIDES
+) -> tuple[Topology | MultiSlice, NDArray[np.int32]]:
+    """Return the topology, and the ids in the order given."""
+    table, kinds = _core.read_devices(devices)
+    named = overrides.generation
+    family = _family_of(sorted(kinds)) if named is None else generation_named(named)
+    return _assemble(table, family, overrides), table[:, _ID]
+
+
+def _family_of(kinds: list[str]) -> Generation | None:
     families = [find_generation(kind) or kind for kind in kinds]
     for kind, family in zip(kinds, families, strict=True):
         if family != families[0]:
@@ -126,8 +120,8 @@ def _number_globally(table: NDArray[np.int64]) -> None:
 def _assemble(
     table: NDArray[Any], family: Generation | None, overrides: Overrides
 ) -> Topology | MultiSlice:
-    table = table[np.lexsort((table[:, _ID], table[:, _SLICE]))]
-    numbers, starts = np.unique(table[:, _SLICE], return_index=True)
+    table = table.take(np.lexsort((table[:, _ID], table[:, _HOST], table[:, _SLICE])), axis=0)
+    starts = np.flatnonzero(table[1:, _SLICE] != table[:-1, _SLICE]) + 1
     slices = [
         Topology.from_arrays(
             rows[:, _ID],
@@ -138,6 +132,6 @@ def _assemble(
             twisted=overrides.twisted or False,
             **fabric_of(family),
         )
-        for rows in np.split(table, starts[1:])
+        for rows in np.split(table, starts)
     ]
-    return slices[0] if len(slices) == 1 else MultiSlice(slices, numbers)
+    return slices[0] if len(slices) == 1 else MultiSlice(slices, table[[0, *starts], _SLICE])

@@ -1,0 +1,79 @@
+import math
+import statistics
+import time
+
+import numpy as np
+from jax.experimental import mesh_utils
+from numpy.testing import assert_array_equal
+
+import meshwright as mw
+from meshwright.jax.comparison import stand_in_devices
+from racing import Limit, Peer
+from support import recorded
+
+
+def int8_table(topo):
+    return topo.ids_to_coords(np.arange(topo.num_devices))[:, :3].astype(np.int8)
+
+
+def test_hop_distances(race):
+    topo = mw.topology("v5p:16x20x28", devices_per_chip=2)
+    a, b = np.random.default_rng(0).integers(topo.num_devices, size=(2, 4096), dtype=np.int32)
+    columns = list(zip(int8_table(topo).T.copy(), map(np.int8, topo.bounds), strict=True))
+
+    def with_numpy():
+        gaps = [(np.abs(column.take(a) - column.take(b)), side) for column, side in columns]
+        x, y, z = (np.minimum(gap, side - gap) for gap, side in gaps)
+        return x + y + z
+
+    assert_array_equal(topo.hop_distances(a, b), with_numpy())
+    peer = Peer("NumPy, int8 table", with_numpy, 8, 15)
+    race("`hop_distances`, 4,096", lambda: topo.hop_distances(a, b), peer)
+
+
+def test_hop_matrix(race):
+    topo = mw.topology("v4:16x16x16")
+    columns = int8_table(topo).T.copy()
+
+    def with_numpy():
+        total = np.zeros((4096, 4096), np.int8)
+        for column in columns:
+            gap = np.abs(column[:, None] - column)
+            total += np.minimum(gap, 16 - gap, out=gap)
+        return total
+
+    assert_array_equal(topo.hop_matrix(), with_numpy())
+    fill = Limit("filling a new array", lambda: np.full((4096, 4096), 1, np.uint8), aim=1.0)
+    race("`hop_matrix`, 4,096", topo.hop_matrix, Peer("NumPy broadcasting", with_numpy, 15), fill)
+
+
+def seconds(call, *args, **keywords):
+    start = time.perf_counter()
+    call(*args, **keywords)
+    return time.perf_counter() - start
+
+
+def test_recorded_meshes(benchmark, report):
+    cases = [(mw.topology(f"{c['generation']}:{c['topology']}"), c) for c in recorded("jax_meshes")]
+    costs = benchmark(lambda: [mw.plan_mesh(topo, c["mesh_shape"]).cost for topo, c in cases])
+    ratios = np.array(costs) / [case["jax_best_cost"] for _, case in cases]
+    assert ratios.max() < 1 + 1e-6
+    report("Plans cheaper than JAX's best", f"{(ratios < 1 - 1e-6).mean():.1%}", "75%", "82%")
+    report("Cost over JAX's best", f"{statistics.geometric_mean(ratios):.3f}", "0.83", "0.78")
+
+    speedups = {"plan_mesh": [], "create_device_mesh": []}
+    for topo, case in cases:
+        shape, split = case["mesh_shape"], case["jax_default"]["status"] != "ok"
+        if math.prod(shape) < 512 or (split and case["jax_split"]["status"] != "ok"):
+            continue
+        devices = stand_in_devices(topo)
+        theirs = seconds(
+            mesh_utils.create_device_mesh, shape, devices, allow_split_physical_axes=split
+        )
+        speedups["plan_mesh"].append(theirs / seconds(mw.plan_mesh, topo, shape))
+        speedups["create_device_mesh"].append(
+            theirs / seconds(mw.jax.create_device_mesh, shape, devices)
+        )
+    for name, values in speedups.items():
+        work = f"One cold `{name}` against JAX's, {len(values)} meshes of 512 devices and up"
+        report(work, f"{statistics.geometric_mean(values):.1f}x", "5x", "20x")

@@ -1,0 +1,64 @@
+// Reads JAX devices by attribute. Doing it here makes it several times quicker than in Python.
+#include "arrays.hpp"
+
+namespace meshwright::inline v1::python {
+namespace {
+
+class Attribute {
+ public:
+  explicit Attribute(const char* name)
+      : text_(name), name_(own(PyUnicode_InternFromString(name))) {}
+
+  // Null if the object has no such attribute.
+  py::object find(py::handle object) const {
+    PyObject* value = nullptr;
+#if PY_VERSION_HEX >= 0x030D0000
+    const int status = PyObject_GetOptionalAttr(object.ptr(), name_.ptr(), &value);
+#else
+    const int status = _PyObject_LookupAttr(object.ptr(), name_.ptr(), &value);
+#endif
+    if (status < 0) throw py::error_already_set();
+    return py::reinterpret_steal<py::object>(value);
+  }
+
+  py::object get(py::handle object) const {
+    py::object value = find(object);
+    if (!value) {
+      fail(Fault::kType, "not_a_tpu_device",
+           "each device needs id, process_index, coords and "
+           "core_on_chip, as TPUs have, but a ",
+           Py_TYPE(object.ptr())->tp_name, " has no ", text_);
+    }
+    return value;
+  }
+
+  std::int32_t number(py::handle object) const { return to_int32(get(object), text_); }
+
+ private:
+  std::string_view text_;
+  py::object name_;
+};
+
+// Returns a row of (slice, id, host, x, y, z, core) for each device, and the set of device kinds.
+py::tuple read_devices(py::handle devices) {
+  const py::tuple items = to_items(devices, "devices");
+  const Attribute slice_index("slice_index"), id("id"), host("process_index"), coords("coords"),
+      core("core_on_chip"), device_kind("device_kind");
+  std::vector<std::array<std::int32_t, 7>> rows;
+  rows.reserve(items.size());
+  py::set kinds;
+  for (const py::handle device : items) {
+    const py::object slice = slice_index.find(device), kind = device_kind.find(device);
+    const Chip at = to_triple(coords.get(device), "a device's coords", 0);
+    rows.push_back({is_absent(slice) ? 0 : to_int32(slice, "slice_index"), id.number(device),
+                    host.number(device), at[0], at[1], at[2], core.number(device)});
+    kinds.add(kind ? py::str(kind) : py::str());
+  }
+  return py::make_tuple(copy_rows(rows), kinds);
+}
+
+}  // namespace
+
+void register_devices(py::module_& module) { module.def("read_devices", &read_devices); }
+
+}  // namespace meshwright::inline v1::python

@@ -1,0 +1,34 @@
+// Small pieces of integer arithmetic.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace meshwright::inline v1::detail {
+
+// For a >= 0 and b > 0. Cannot overflow.
+template <typename Int>
+constexpr Int ceil_div(Int a, Int b) {
+  return a / b + (a % b != 0 ? 1 : 0);
+}
+
+template <typename T>
+void sort_unique(std::vector<T>& values) {
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+// Ascending, for n >= 1.
+inline std::vector<std::int32_t> divisors(std::int32_t n) {
+  std::vector<std::int32_t> found;
+  for (std::int32_t d = 1; d <= n / d; ++d) {
+    if (n % d != 0) continue;
+    found.push_back(d);
+    if (d != n / d) found.push_back(n / d);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+}  // namespace meshwright::inline v1::detail

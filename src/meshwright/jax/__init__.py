@@ -1,0 +1,5 @@
+"""meshwright for JAX programs. JAX itself is imported only by the calls that need it."""
+
+from .mesh import create_device_mesh, create_hybrid_device_mesh, make_mesh
+
+__all__ = ["create_device_mesh", "create_hybrid_device_mesh", "make_mesh"]

@@ -1,0 +1,53 @@
+"""Plans on libtpu's compile-only devices, and compiles a sharded program for a plan."""
+
+import jax
+import numpy as np
+from jax.experimental import mesh_utils, topologies
+from jax.sharding import NamedSharding, PartitionSpec
+
+import meshwright as mw
+
+
+def describe(name, **options):
+    return topologies.get_topology_desc(name, "tpu", **options).devices
+
+
+def ids(mesh):
+    return np.vectorize(lambda device: device.id)(mesh)
+
+
+devices, topo = describe("v5e:4x4"), mw.topology("v5e:4x4")
+assert mw.topology_from_devices(devices) == topo
+assert mw.parse_topology(repr(devices), generation="v5e") == topo
+assert mw.parse_topology(" ".join(map(str, devices)), generation="v5e") == topo
+ours = mw.jax.create_device_mesh((4, 4), devices[::-1])
+assert np.array_equal(ids(ours), mw.plan_mesh(topo, (4, 4)).ids)
+assert (
+    mw.score_mesh(topo, ours).cost
+    < mw.score_mesh(topo, mesh_utils.create_device_mesh((4, 4), devices)).cost
+)
+
+mesh = mw.jax.make_mesh({"data": 4, "model": 4}, devices)
+spec = PartitionSpec("data", "model")
+total = jax.shard_map(
+    lambda x: jax.lax.psum(x, "model"), mesh=mesh, in_specs=spec, out_specs=PartitionSpec("data")
+)
+argument = jax.ShapeDtypeStruct((512, 512), "float32", sharding=NamedSharding(mesh, spec))
+compiled = jax.jit(total).lower(argument).compile()
+assert "all-reduce" in compiled.as_text()
+assert np.array_equal(ids(compiled.output_shardings.mesh.devices), ids(ours))
+
+twisted = mw.topology("v5p:4x4x8_twisted")
+devices = describe("v5p:4x4x8_twisted", chip_config_name="megacore", wrap=(True,) * 3)
+mesh = mw.jax.make_mesh({"data": 32, "model": 4}, devices, topology=twisted)
+assert np.array_equal(ids(mesh.devices), mw.plan_mesh(twisted, (32, 4)).ids)
+
+devices, pod = describe("v5e:2x4", num_slices=2), mw.topology("v5e:2x4", num_slices=2)
+assert (
+    mw.topology_from_devices(devices) == mw.parse_topology(repr(devices), generation="v5e") == pod
+)
+hybrid = mw.jax.create_hybrid_device_mesh((2, 4), (2, 1), devices)
+theirs = mesh_utils.create_hybrid_device_mesh((2, 4), (2, 1), devices)
+assert np.array_equal(ids(hybrid) // 100_000, ids(theirs) // 100_000)
+assert np.array_equal(ids(hybrid), ids(mw.jax.create_device_mesh((4, 4), devices)))
+print("done")
