@@ -1,15 +1,14 @@
-import math
+import json
 import statistics
-import time
+from pathlib import Path
 
 import numpy as np
-from jax.experimental import mesh_utils
 from numpy.testing import assert_array_equal
 
 import meshwright as mw
-from meshwright.jax.comparison import stand_in_devices
 from racing import Limit, Peer
 from support import recorded
+from support.isolation import run_isolated
 
 
 def int8_table(topo):
@@ -47,12 +46,6 @@ def test_hop_matrix(race):
     race("`hop_matrix`, 4,096", topo.hop_matrix, Peer("NumPy broadcasting", with_numpy, 15), fill)
 
 
-def seconds(call, *args, **keywords):
-    start = time.perf_counter()
-    call(*args, **keywords)
-    return time.perf_counter() - start
-
-
 def test_recorded_meshes(benchmark, report):
     cases = [(mw.topology(f"{c['generation']}:{c['topology']}"), c) for c in recorded("jax_meshes")]
     costs = benchmark(lambda: [mw.plan_mesh(topo, c["mesh_shape"]).cost for topo, c in cases])
@@ -61,19 +54,10 @@ def test_recorded_meshes(benchmark, report):
     report("Plans cheaper than JAX's best", f"{(ratios < 1 - 1e-6).mean():.1%}", "75%", "82%")
     report("Cost over JAX's best", f"{statistics.geometric_mean(ratios):.3f}", "0.83", "0.78")
 
-    speedups = {"plan_mesh": [], "create_device_mesh": []}
-    for topo, case in cases:
-        shape, split = case["mesh_shape"], case["jax_default"]["status"] != "ok"
-        if math.prod(shape) < 512 or (split and case["jax_split"]["status"] != "ok"):
-            continue
-        devices = stand_in_devices(topo)
-        theirs = seconds(
-            mesh_utils.create_device_mesh, shape, devices, allow_split_physical_axes=split
-        )
-        speedups["plan_mesh"].append(theirs / seconds(mw.plan_mesh, topo, shape))
-        speedups["create_device_mesh"].append(
-            theirs / seconds(mw.jax.create_device_mesh, shape, devices)
-        )
-    for name, values in speedups.items():
-        work = f"One cold `{name}` against JAX's, {len(values)} meshes of 512 devices and up"
-        report(work, f"{statistics.geometric_mean(values):.1f}x", "5x", "20x")
+
+def test_cold_calls(report):
+    timed = run_isolated(Path(__file__).with_name("cold_plans.py"), timeout=900)
+    for work, speedups in json.loads(timed).items():
+        targets = ("5x", "20x") if "plan_mesh" in work else ()
+        measured = f"{statistics.geometric_mean(speedups):.1f}x"
+        report(f"{work}, {len(speedups)} meshes", measured, *targets)

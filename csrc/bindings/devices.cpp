@@ -47,12 +47,17 @@ py::tuple read_devices(py::handle devices) {
   std::vector<std::array<std::int32_t, 7>> rows;
   rows.reserve(items.size());
   py::set kinds;
+  py::object last_kind = py::ellipsis();
+  // Asking a real device for an attribute that it lacks is slow, so the first speaks for all.
+  const bool has_slices = !items.empty() && slice_index.find(items[0]);
   for (const py::handle device : items) {
-    const py::object slice = slice_index.find(device), kind = device_kind.find(device);
+    const py::object slice = has_slices ? slice_index.find(device) : py::object();
+    const py::object kind = device_kind.find(device);
     const Chip at = to_triple(coords.get(device), "a device's coords", 0);
     rows.push_back({is_absent(slice) ? 0 : to_int32(slice, "slice_index"), id.number(device),
                     host.number(device), at[0], at[1], at[2], core.number(device)});
-    kinds.add(kind ? py::str(kind) : py::str());
+    if (!kind.is(last_kind)) kinds.add(kind ? py::str(kind) : py::str());
+    last_kind = kind;
   }
   return py::make_tuple(copy_rows(rows), kinds);
 }

@@ -50,7 +50,7 @@ py::tuple plan(const Topology& topology, handle axes, handle host_blocks) {
     const ReleaseGilIf released(topology.num_devices() >= kLongPlan);
     found = plan_mesh(topology, mesh, options);
   }
-  return py::make_tuple(copy_array(found.ids), from_score(found.score));
+  return py::make_tuple(copy_array(found.ids), found.cost);
 }
 
 py::tuple score(const Topology& topology, handle axes, handle ids) {

@@ -46,8 +46,9 @@ TEST_CASE("a plan uses each device once and scores as it says") {
       const MeshPlan plan = plan_mesh(topology, axes);
       const std::vector<std::int64_t> ids(plan.ids.begin(), plan.ids.end());
       CHECK(std::set(ids.begin(), ids.end()).size() == topology.ids().size());
-      CHECK(score_mesh(topology, axes, ids).cost == plan.score.cost);
-      CHECK(plan.score.lower_bound <= plan.score.cost + 1e-9);
+      const MeshScore score = score_mesh(topology, axes, ids);
+      CHECK(score.cost == doctest::Approx(plan.cost));
+      CHECK(score.lower_bound <= plan.cost + 1e-9);
     }
   }
 }

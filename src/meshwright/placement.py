@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -64,20 +64,22 @@ class MeshScore(NamedTuple):
 class MeshPlan:
     """Which device plays which part of a logical mesh.
 
-    `slice_shape` says how many slices each axis spans. With several slices, the score is that of
-    the mesh within a slice, since traffic between slices is not modelled.
+    `slice_shape` says how many slices each axis spans. With several slices, the cost is that of
+    the mesh within the worst slice, since traffic between slices is not modelled.
     """
 
     topology: Topology | MultiSlice
     axis_names: tuple[str, ...]
     shape: tuple[int, ...]
     slice_shape: tuple[int, ...]
-    score: MeshScore
+    cost: float
     _packed_ids: bytes = field(repr=False)
+    _axes: tuple[_Axis, ...] = field(repr=False)
 
-    @property
-    def cost(self) -> float:
-        return self.score.cost
+    @cached_property
+    def score(self) -> MeshScore:
+        """The figures behind the cost, axis by axis, and its lower bound."""
+        return max(_score(_core.score_mesh(part, self._axes, ids)) for part, ids in self._parts())
 
     @property
     def ids(self) -> NDArray[np.int32]:
@@ -101,15 +103,12 @@ class MeshPlan:
         direction: +x, -x, +y, -y, +z, -z. With several slices it is that of the first.
         """
         topology, ids = self.first_slice()
-        axes = [(size, None, None) for size in ids.shape]
-        loads = _core.link_loads(topology, axes, ids, _axis_number(axis, self.axis_names))
+        loads = _core.link_loads(topology, self._axes, ids, _axis_number(axis, self.axis_names))
         return loads.reshape(*topology.bounds[::-1], 6).transpose(2, 1, 0, 3)
 
     def first_slice(self) -> tuple[Topology, NDArray[np.int32]]:
         """Return the first slice, and the part of `ids` that lies on it."""
-        parts = zip(self.shape, self.slice_shape, strict=True)
-        corner: Any = (*(slice(size // slices) for size, slices in parts), ...)
-        return _slices(self.topology)[0], self.ids[corner]
+        return next(self._parts())
 
     def to_json(self) -> str:
         first = self.first_slice()[0]
@@ -129,6 +128,12 @@ class MeshPlan:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    def _parts(self) -> Iterator[tuple[Topology, NDArray[np.int32]]]:
+        places = _block_places(self.slice_shape, [size for size, _, _ in self._axes])
+        return (
+            (part, self.ids[at]) for part, at in zip(_slices(self.topology), places, strict=True)
+        )
 
     def _column(self, values: NDArray[np.int32]) -> NDArray[np.int32]:
         picked = np.asarray(values[positions(self.topology.ids, self.ids)])
@@ -165,9 +170,9 @@ def plan_mesh(
     inner = [size // count for size, count in zip(shape, slice_shape, strict=True)]
     axes = _axes(inner, names, weights, collectives)
     found = [_core.plan_mesh(part, axes, host_blocks) for part in slices]
-    ids = tile_blocks([ids for ids, _ in found], slice_shape, inner)
-    score = max(_score(fields) for _, fields in found)
-    return MeshPlan(topology, names, shape, slice_shape, score, ids.astype("<i4").tobytes())
+    blocks, costs = zip(*found, strict=True)
+    ids = tile_blocks(blocks, slice_shape, inner).astype("<i4", copy=False).tobytes()
+    return MeshPlan(topology, names, shape, slice_shape, max(costs), ids, tuple(axes))
 
 
 def score_mesh(
@@ -202,10 +207,14 @@ def tile_blocks(
     if len(blocks) == 1:
         return blocks[0].reshape(inner)
     result = np.empty([a * b for a, b in zip(outer, inner, strict=True)], blocks[0].dtype)
-    for at, block in zip(np.ndindex(*outer), blocks, strict=True):
-        place = tuple(slice(i * size, (i + 1) * size) for i, size in zip(at, inner, strict=True))
+    for place, block in zip(_block_places(outer, inner), blocks, strict=True):
         result[place] = block.reshape(inner)
     return result
+
+
+def _block_places(outer: Sequence[int], inner: Sequence[int]) -> Iterator[Any]:
+    for at in np.ndindex(*outer):
+        yield (*(slice(i * n, (i + 1) * n) for i, n in zip(at, inner, strict=True)), ...)
 
 
 def _slices(topology: object) -> Sequence[Topology]:
@@ -269,6 +278,8 @@ def _deal_slices(
     slices: Sequence[Topology], shape: tuple[int, ...], names: tuple[str, ...], across: Any
 ) -> tuple[int, ...]:
     """Share the slices among the axes that may cross them, as many as possible to the earliest."""
+    if len(slices) == 1 and across is None:
+        return (1,) * len(shape)
     if len({part.num_devices for part in slices}) > 1:
         raise ArgumentError("the slices differ in size, so no mesh fits them", "bad_slices")
     if across is None:

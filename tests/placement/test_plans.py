@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import meshwright as mw
@@ -47,6 +47,7 @@ def test_never_worse_than_jax(case):
     topo = topology_of(case)
     plan = mw.plan_mesh(topo, case["mesh_shape"])
     assert_matches_referee(topo, plan.score, plan.coords)
+    assert plan.cost == pytest.approx(plan.score.cost)
     assert plan.cost <= min(case["jax_best_cost"], case["best_known_cost"]) + 1e-6
 
 
@@ -56,6 +57,17 @@ def test_the_margin_over_jax():
     )
     assert (ratios < 1 - 1e-6).mean() > 0.76
     assert np.exp(np.log(ratios).mean()) < 0.82
+
+
+@settings(max_examples=1500)
+@given(
+    problems(sides=(1, 2, 3, 4, 5, 6, 8, 10, 12)),
+    st.lists(st.integers(1, 9), min_size=5, max_size=5),
+)
+def test_the_cost_from_closed_forms_is_the_routed_one(problem, weights):
+    topo, shape = problem
+    plan = mw.plan_mesh(topo, shape, weights=weights[: len(shape)])
+    assert plan.cost == pytest.approx(plan.score.cost)
 
 
 @given(problems(), st.integers(0, 9))
@@ -122,7 +134,7 @@ def test_twisted_slices_use_their_real_links(name, shape):
     plan = mw.plan_mesh(topo, shape)
     assert sorted(plan.ids.flat) == sorted(topo.ids)
     naive = mw.plan_mesh(topo.with_links(twisted=False), shape)
-    assert plan.score.lower_bound - 1e-9 <= plan.cost <= mw.score_mesh(topo, naive.ids).cost
+    assert plan.score.lower_bound - 1e-9 <= plan.cost <= mw.score_mesh(topo, naive.ids).cost + 1e-9
     for axis in plan.score.axes:
         hops = topo.hop_distances(plan.ids, np.roll(plan.ids, 1, axis.axis))
         assert (hops.max(), hops.sum()) == (axis.max_hops, plan.link_loads(axis.axis).sum())

@@ -113,7 +113,7 @@ Estimate estimate(const Problem& problem, const Axis& axis, const Lattice& latti
   const Wrap closes = closing_axes(problem, count, stride);
   const std::int32_t sharing = box.devices_per_chip / lattice.count[3];
   std::int32_t load = 0, hops = 0, closing_hops = 0, moving = 0;
-  bool is_whole = true, has_open_line = false;
+  bool is_whole = true, has_odd_tie = false;
   Wrap varies{};
   for (int d = 0; d < 3; ++d) {
     if (count[d] == 1) continue;
@@ -124,9 +124,10 @@ Estimate estimate(const Problem& problem, const Axis& axis, const Lattice& latti
     hops = std::max(hops, stride[d]);
     closing_hops += closes[d] ? 1 : count[d] - 1;
     is_whole = is_whole && count[d] == box.bounds[d];
-    has_open_line = has_open_line || !closes[d] || count[d] == 2;
+    has_odd_tie =
+        has_odd_tie || (count[d] == 2 && closes[d] && stride[d] > 1 && stride[d] % 2 == 1);
   }
-  if (moving == 0) return {0, Tour::kRaster};
+  if (moving == 0) return {0, Tour::kRaster, true};
 
   const double plane = is_whole ? problem.plane_cost(varies, sharing) : 0;
   Estimate best{};
@@ -138,10 +139,10 @@ Estimate estimate(const Problem& problem, const Axis& axis, const Lattice& latti
     best = {axis.cost({load, 2 * load, 2 * hops, plane}), Tour::kFolded};
   }
   if (is_whole && moving > 1) {
-    const double cost =
-        axis.cost({load, has_open_line ? 2 * load : load, closing_hops, plane, true});
+    const double cost = axis.cost({load, 2 * load, closing_hops, plane, true});
     if (cost < best.cost - kTolerance) best = {cost, Tour::kRaster};
   }
+  best.is_exact = !box.twisted && !has_odd_tie && (best.tour != Tour::kFolded || moving == 1);
   return best;
 }
 

@@ -25,6 +25,7 @@ enum class Tour : std::uint8_t {
 struct Estimate {
   double cost;
   Tour tour;
+  bool is_exact = false;
 };
 
 // The cheapest tour and its cost, in closed form. It is exact for untwisted slices, apart from

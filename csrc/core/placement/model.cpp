@@ -5,7 +5,6 @@
 
 #include "base/message.hpp"
 #include "meshwright/traversal.hpp"
-#include "traversal/walks.hpp"
 
 namespace meshwright::inline v1 {
 
@@ -82,8 +81,6 @@ Problem::Problem(const Topology& topology, std::span<const MeshAxis> mesh)
          "; placement takes sides of at most ", kMaxPlacementSide, " chips");
   }
   axes = checked_axes(mesh, num_devices);
-  chips = raster_walk(geometry.bounds);
-  neighbors = torus.neighbor_table();
 }
 
 double Problem::plane_cost(const Wrap& whole, std::int32_t sharing) const {
@@ -95,14 +92,6 @@ double Problem::plane_cost(const Wrap& whole, std::int32_t sharing) const {
     if (whole[d]) ports += geometry.wrap[d] && (spans_long_axes || !torus.is_twisted(d)) ? 2 : 1;
   }
   return static_cast<double>(sharing) / ports + kHopCost;
-}
-
-std::vector<std::int32_t> Problem::chips_of(const Placement& placement) const {
-  std::vector<std::int32_t> result = placement;
-  if (geometry.devices_per_chip > 1) {
-    for (std::int32_t& cell : result) cell /= geometry.devices_per_chip;
-  }
-  return result;
 }
 
 }  // namespace meshwright::inline v1

@@ -56,30 +56,10 @@ class Problem {
   // The cost of the multi-dimensional algorithm on these whole axes, with `sharing` groups a chip.
   double plane_cost(const Wrap& whole, std::int32_t sharing) const;
 
-  // Calls visit(link) for each directed link on the route between two chips, given by index, and
-  // returns how many there are. Links are numbered kDirections * chip + direction.
-  std::int32_t for_each_link(std::int32_t from, std::int32_t to, auto visit) const {
-    const Extent steps = torus.travel(chips[from], chips[to]);
-    std::int32_t hops = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-      const int direction = 2 * axis + (steps[axis] < 0 ? 1 : 0);
-      for (std::int32_t left = std::abs(steps[axis]); left > 0; --left, ++hops) {
-        visit(kDirections * from + direction);
-        from = neighbors[from][direction];
-      }
-    }
-    return hops;
-  }
-
-  // The chip index at each position.
-  std::vector<std::int32_t> chips_of(const Placement& placement) const;
-
   Geometry geometry;
   Torus torus;
   std::int32_t num_devices;
   std::vector<Axis> axes;
-  std::vector<Chip> chips;
-  std::vector<std::array<std::int32_t, kDirections>> neighbors;
 };
 
 // Everything but the lower bounds.

@@ -19,10 +19,9 @@ MeshPlan plan_mesh(const Topology& topology, std::span<const MeshAxis> axes,
   const Problem problem(topology, axes);
   MeshPlan best;  // Its ids are cells until the end.
   const auto consider = [&](const Problem& proposer, const ProductQuery& query) {
-    for (Placement& cells : product_placements(proposer, query)) {
-      MeshScore found = score(problem, cells);
-      if (best.ids.empty() || found.cost < best.score.cost - kTolerance)
-        best = {std::move(cells), std::move(found)};
+    for (auto& [cells, known] : product_placements(proposer, query)) {
+      const double cost = known && &proposer == &problem ? *known : score(problem, cells).cost;
+      if (best.ids.empty() || cost < best.cost - kTolerance) best = {std::move(cells), cost};
     }
   };
 
@@ -46,11 +45,10 @@ MeshPlan plan_mesh(const Topology& topology, std::span<const MeshAxis> axes,
   }
   if (!block && problem.axes.size() > 1 && box.wrap != Wrap{}) {
     if (box.devices_per_chip == 2)
-      consider(problem, {Shear::kLayers, {}, kShearShortlist, best.score.cost});
-    consider(problem, {Shear::kHelix, {}, kShearShortlist, best.score.cost});
+      consider(problem, {Shear::kLayers, {}, kShearShortlist, best.cost});
+    consider(problem, {Shear::kHelix, {}, kShearShortlist, best.cost});
   }
 
-  add_lower_bounds(problem, best.score);
   for (std::int32_t& entry : best.ids) entry = topology.cell_to_id(entry);
   return best;
 }

@@ -23,6 +23,8 @@ struct Step {
   std::size_t axis;
   Lattice lattice;
   Tour tour;
+  double cost;  // Weighted.
+  bool is_exact;
 };
 
 class ProductSearch {
@@ -45,15 +47,17 @@ class ProductSearch {
   }
 
   // The cheapest few, of distinct cost, cheapest first.
-  std::vector<Placement> placements() const {
-    std::vector<Placement> result;
+  std::vector<Proposal> proposals() const {
+    std::vector<Proposal> result;
+    const bool is_plain = query_.shear == Shear::kNone && !query_.host_block;
     for (auto [cost, steps] : found_) {
-      result.push_back(build(steps));
+      result.push_back({build(steps), {}});
+      if (is_plain && std::ranges::all_of(steps, &Step::is_exact)) result.back().cost = cost;
       if (query_.shear != Shear::kLayers) continue;
       // The axis that owns the cores can change layer at every chip, or only twice.
       std::ranges::find(steps, 2, [](const Step& step) { return step.lattice.count[3]; })->tour =
           Tour::kLadder;
-      result.push_back(build(steps));
+      result.push_back({build(steps), {}});
     }
     return result;
   }
@@ -61,7 +65,7 @@ class ProductSearch {
  private:
   // `bound` is the cost of the axes placed, plus the floors of the others.
   void descend(unsigned placed, const Coord& stride, double bound) {
-    if (path_.size() == problem_.axes.size()) return record(bound);
+    if (path_.size() == problem_.axes.size()) return record();
     double& best = best_at_.try_emplace({placed, stride}, bound + 1).first->second;
     if (bound > best - kTolerance) return;
     best = bound;
@@ -74,7 +78,9 @@ class ProductSearch {
         const std::optional<Estimate> guess = estimate_step(i, placed, lattice);
         if (!guess) return;
         const double next = bound + axis.weight * guess->cost - floors_[i];
-        if (is_promising(next)) moves.push_back({next, {i, lattice, guess->tour}});
+        if (is_promising(next))
+          moves.push_back(
+              {next, {i, lattice, guess->tour, axis.weight * guess->cost, guess->is_exact}});
       });
       if (by_weight_.size() > kMostFreeAxes || (placed == 0 && query_.shear == Shear::kLayers))
         break;
@@ -136,7 +142,10 @@ class ProductSearch {
            (found_.size() < query_.count ? query_.cost_to_beat : found_.back().first) - kTolerance;
   }
 
-  void record(double cost) {
+  void record() {
+    double cost = 0;
+    for (const Step& step : path_) cost += step.cost;
+
     const auto place = std::ranges::find_if(
         found_, [&](const auto& other) { return other.first > cost - kTolerance; });
     if (place != found_.end() && place->first < cost + kTolerance) return;
@@ -169,7 +178,7 @@ class ProductSearch {
     const int round = helix_axis(problem_, chip_of(heaviest.count));
     const Chip layer = layer_shift(heaviest);
     for (std::int32_t& cell : cells) {
-      Chip at = problem_.chips[cell / per_chip];
+      Chip at = problem_.torus.chip(cell / per_chip);
       const std::int32_t core = cell % per_chip;
       if (query_.shear == Shear::kHelix) {
         for (int d = 0; d < 3; ++d)
@@ -195,8 +204,8 @@ class ProductSearch {
 
 }  // namespace
 
-std::vector<Placement> product_placements(const Problem& problem, const ProductQuery& query) {
-  return ProductSearch(problem, query).placements();
+std::vector<Proposal> product_placements(const Problem& problem, const ProductQuery& query) {
+  return ProductSearch(problem, query).proposals();
 }
 
 }  // namespace meshwright::inline v1::detail

@@ -24,8 +24,13 @@ struct ProductQuery {
   double cost_to_beat = std::numeric_limits<double>::infinity();
 };
 
+struct Proposal {
+  Placement cells;
+  std::optional<double> cost;  // Present where the estimate is exact.
+};
+
 // The placements of up to `count` products, by ascending estimated cost. Without a shear, a host
 // block or a cost to beat, there is always one.
-std::vector<Placement> product_placements(const Problem& problem, const ProductQuery& query);
+std::vector<Proposal> product_placements(const Problem& problem, const ProductQuery& query);
 
 }  // namespace meshwright::inline v1::detail

@@ -63,6 +63,14 @@ class Torus {
     return hops_across({std::abs(a[0] - b[0]), std::abs(a[1] - b[1]), std::abs(a[2] - b[2])});
   }
 
+  // The longest straight move along each axis that is strictly shorter than going round.
+  Extent direct_reach() const {
+    Extent reach{};
+    for (int axis = 0; axis < 3; ++axis)
+      reach[axis] = wrap_[axis] ? (bounds_[axis] - 1) / 2 : bounds_[axis];
+    return reach;
+  }
+
   // The signed number of steps along each axis on the route from `a` to `b`.
   Extent travel(const Chip& a, const Chip& b) const {
     if (half_ > 0) return twisted_travel(a, b);

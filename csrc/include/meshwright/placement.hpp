@@ -70,7 +70,7 @@ struct PlanOptions {
 
 struct MeshPlan {
   std::vector<std::int32_t> ids;  // Row-major in the mesh's shape.
-  MeshScore score;
+  double cost = 0;                // What score_mesh gives, to within rounding.
 };
 
 // Replaces one size of -1, and throws unless the sizes then multiply to `num_devices`.
