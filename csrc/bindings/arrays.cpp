@@ -89,6 +89,12 @@ py::array new_array(const py::dtype& dtype, Dims dims) {
                                                     nullptr, nullptr, 0, nullptr));
 }
 
+py::array packed_array(py::handle value) {
+  if (!is_array(value) || (fields(value).flags & NumPy::NPY_ARRAY_C_CONTIGUOUS_) == 0)
+    fail_type("the array", "C-contiguous", value);
+  return py::reinterpret_borrow<py::array>(value);
+}
+
 bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
   const std::less<> before;
   return !a.empty() && !b.empty() && before(a.data(), b.data() + b.size()) &&
@@ -111,7 +117,7 @@ py::array output_array(py::handle out, std::string_view operation, const py::dty
   }
   if (!array.writeable()) refuse("bad_out", operation, ": out is read-only");
   if (!is_packed(out)) refuse("bad_out", operation, ": out must be C-contiguous and aligned");
-  const std::span written(static_cast<const std::byte*>(array.data()), array.nbytes());
+  const auto written = bytes_of(array);
   for (const auto input : inputs) {
     if (overlap(written, input)) refuse("bad_out", operation, ": out shares memory with the input");
   }

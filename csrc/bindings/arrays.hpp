@@ -73,6 +73,16 @@ py::array new_array(const py::dtype& dtype, Dims dims);
 py::array output_array(py::handle out, std::string_view operation, const py::dtype& dtype,
                        Dims dims, std::initializer_list<std::span<const std::byte>> inputs = {});
 
+// `value` as a C-contiguous array, which the Python side must have made it.
+py::array packed_array(py::handle value);
+
+inline std::span<const std::byte> bytes_of(const py::array& array) {
+  return {static_cast<const std::byte*>(array.data()), static_cast<std::size_t>(array.nbytes())};
+}
+inline std::span<std::byte> writable_bytes_of(py::array& array) {
+  return {static_cast<std::byte*>(array.mutable_data()), static_cast<std::size_t>(array.nbytes())};
+}
+
 bool overlap(std::span<const std::byte> a, std::span<const std::byte> b);
 
 template <typename T>

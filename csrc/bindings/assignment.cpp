@@ -36,8 +36,7 @@ DeviceAssignment build(const Topology& topology, handle shape, handle stride, ha
 }
 
 DeviceAssignment compact(const Topology& topology, handle replicas, handle cores, handle order) {
-  std::optional<std::int64_t> count;
-  if (!is_absent(replicas)) count = to_int64(replicas, "num_replicas");
+  const auto count = to_optional_int64(replicas, "num_replicas");
   const Coord shape =
       compact_computation_shape(topology, to_int64(cores, "cores_per_replica"), count);
   return build(topology, to_python(shape), py::none(),

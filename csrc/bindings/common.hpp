@@ -125,6 +125,8 @@ void register_assignment(py::module_& module);
 void register_devices(py::module_& module);
 void register_traversal(py::module_& module);
 void register_placement(py::module_& module);
+void register_shapes(py::module_& module);
+void register_padding(py::module_& module);
 void register_fast_calls();
 
 }  // namespace meshwright::inline v1::python

@@ -21,18 +21,30 @@ inline bool is_absent(py::handle value) { return !value || value.is_none(); }
 bool is_integer(py::handle value);
 std::int64_t to_int64_slow(py::handle value, std::string_view what);
 
+// Reads an exact int of one digit, which is any below 2^30, without a call.
+inline bool read_small_int(PyObject* value, std::int64_t& result) {
+  const auto* const number = reinterpret_cast<PyLongObject*>(value);
+#if PY_VERSION_HEX >= 0x030C0000
+  if (!PyUnstable_Long_IsCompact(number)) return false;
+  result = PyUnstable_Long_CompactValue(number);
+#else
+  const Py_ssize_t sign = Py_SIZE(value);
+  if (sign < -1 || sign > 1) return false;
+  result = sign * static_cast<std::int64_t>(number->ob_digit[0]);
+#endif
+  return true;
+}
+
 // An integer beyond int64 saturates, so the range check that follows refuses it.
 inline std::int64_t to_int64(py::handle value, std::string_view what) {
-  if (PyLong_CheckExact(value.ptr())) [[likely]] {
-    const auto* const number = reinterpret_cast<PyLongObject*>(value.ptr());
-#if PY_VERSION_HEX >= 0x030C0000
-    if (PyUnstable_Long_IsCompact(number)) return PyUnstable_Long_CompactValue(number);
-#else
-    const Py_ssize_t sign = Py_SIZE(value.ptr());
-    if (sign >= -1 && sign <= 1) return sign * static_cast<std::int64_t>(number->ob_digit[0]);
-#endif
-  }
+  std::int64_t result = 0;
+  if (PyLong_CheckExact(value.ptr()) && read_small_int(value.ptr(), result)) [[likely]]
+    return result;
   return to_int64_slow(value, what);
+}
+
+inline std::optional<std::int64_t> to_optional_int64(py::handle value, std::string_view what) {
+  return is_absent(value) ? std::nullopt : std::optional(to_int64(value, what));
 }
 
 std::int32_t to_int32(py::handle value, std::string_view what);

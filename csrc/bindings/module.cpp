@@ -14,6 +14,8 @@ PYBIND11_MODULE(_core, module) {
   register_devices(module);
   register_traversal(module);
   register_placement(module);
+  register_shapes(module);
+  register_padding(module);
   register_fast_calls();
   seal_classes();
 }

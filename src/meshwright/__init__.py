@@ -37,6 +37,9 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
+    from . import jax as jax
+    from . import render as render
+    from . import shapes as shapes
     from .catalogue import (
         Generation,
         Offer,
@@ -120,7 +123,7 @@ if not TYPE_CHECKING:
     # The Python layers load on first use, which keeps the import to a few milliseconds. A public
     # name is looked for in each of these modules in turn, the lightest first.
     _LAYERS = ("resolve", "multislice", "placement", "catalogue", "readers", "subslices")
-    _SUBMODULES = ("jax", "render")
+    _SUBMODULES = ("jax", "render", "shapes")
 
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #define MESHWRIGHT_AVX2 [[gnu::target("avx2")]]
 
@@ -273,9 +274,43 @@ MESHWRIGHT_AVX2 void hop_distances(PackedTable table, const Geometry& geometry,
   kPortableKernels.hop_distances(table, geometry, a.subspan(body), b + body, out + body);
 }
 
+// Every row takes the same steps, so no branch depends on a length. Masked lanes are not read.
+MESHWRIGHT_AVX2 void pad_short_rows(std::span<const std::byte* const> rows,
+                                    const std::int64_t* lengths, std::int64_t row_bytes,
+                                    std::span<const std::byte> fill, std::byte* out) {
+  int32_t words[2];
+  std::memcpy(words, fill.data(), 4);
+  std::memcpy(words + 1, fill.data() + fill.size() - 4, 4);
+  const __m256i padding = _mm256_set1_epi64x(std::bit_cast<long long>(words));
+  const __m256i lanes = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28),
+                step = _mm256_set1_epi32(32);
+  const auto last = static_cast<int32_t>(row_bytes - 32);
+  const __m256i last_lanes = _mm256_add_epi32(lanes, _mm256_set1_epi32(last));
+  for (size_t row = 0; row < rows.size(); ++row, out += row_bytes) {
+    const __m256i size = _mm256_set1_epi32(static_cast<int32_t>(lengths[row] * fill.size()));
+    const auto from = reinterpret_cast<std::uintptr_t>(rows[row]);
+    const auto write = [&](int32_t at, __m256i offsets) __attribute__((target("avx2"))) {
+      const __m256i live = _mm256_cmpgt_epi32(size, offsets);
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): as a pointer, this could be past the array.
+      const __m256i data = _mm256_maskload_epi32(reinterpret_cast<const int*>(from + at), live);
+      store(out + at, _mm256_or_si256(data, _mm256_andnot_si256(live, padding)));
+    };
+    __m256i offsets = lanes;
+    for (int32_t at = 0; at < last; at += 32, offsets = _mm256_add_epi32(offsets, step))
+      write(at, offsets);
+    write(last, last_lanes);
+  }
+}
+
+MESHWRIGHT_AVX2 void stream_lines(std::span<const std::byte> lines, std::byte* out) {
+  for (size_t at = 0; at < lines.size(); at += 32) store<true>(out + at, load(&lines[at]));
+}
+
+MESHWRIGHT_AVX2 void finish_streaming() { _mm_sfence(); }
+
 constexpr Kernels kAvx2Kernels{
-    "avx2",        narrow,       all_in_range, coords_to_cells, small_coords_to_cells,
-    unpack_coords, hop_distances};
+    "avx2",        narrow,        all_in_range,   coords_to_cells, small_coords_to_cells,
+    unpack_coords, hop_distances, pad_short_rows, stream_lines,    finish_streaming};
 
 }  // namespace
 

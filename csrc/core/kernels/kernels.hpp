@@ -41,6 +41,8 @@ struct PackedTable {
 };
 
 inline constexpr std::size_t kSmallBatch = 8192;
+inline constexpr std::int64_t kShortRowBytes = 512;
+inline constexpr std::size_t kLineBytes = 64;
 
 struct Kernels {
   std::string_view name;
@@ -59,6 +61,14 @@ struct Kernels {
   // For an untwisted box. `b` is as long as `a`.
   void (*hop_distances)(PackedTable table, const Geometry& geometry,
                         std::span<const std::int32_t> a, const std::int32_t* b, std::int32_t* out);
+
+  // The rest are optional too: the portable twin of each is memcpy and memset.
+  // Right-pads rows of 4- or 8-byte elements to `row_bytes`, which is 32 to kShortRowBytes.
+  void (*pad_short_rows)(std::span<const std::byte* const> rows, const std::int64_t* lengths,
+                         std::int64_t row_bytes, std::span<const std::byte> fill, std::byte* out);
+  // Copies whole, aligned cache lines past the cache. finish_streaming() must follow the last.
+  void (*stream_lines)(std::span<const std::byte> lines, std::byte* out);
+  void (*finish_streaming)();
 };
 
 // The table in use.

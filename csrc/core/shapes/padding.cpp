@@ -1,0 +1,231 @@
+#include "meshwright/padding.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/message.hpp"
+#include "meshwright/shapes.hpp"
+#include "shapes/writers.hpp"
+#include "topology/describe.hpp"
+
+namespace meshwright::inline v1 {
+
+using namespace detail;
+
+namespace {
+
+using Sizes = std::span<const std::int64_t>;
+
+constexpr std::size_t kStreamBytes = std::size_t{32} << 20;
+
+// The bytes from one index to the next along each dimension of a packed array.
+void packed_strides(Sizes sizes, std::int64_t item_bytes, std::vector<std::int64_t>& strides) {
+  strides.resize(sizes.size());
+  for (std::size_t d = sizes.size(); d-- > 0; item_bytes *= sizes[d]) strides[d] = item_bytes;
+}
+
+// Goes through one entry in output order, telling a sink of each run of data and of padding.
+class EntryWalker {
+ public:
+  explicit EntryWalker(const PaddedLayout& layout) : layout_(layout) {
+    packed_strides(layout.bounds, layout.item_bytes, steps_);
+  }
+
+  const std::vector<std::int64_t>& steps() const { return steps_; }
+
+  void walk(const std::byte* data, Sizes sizes, Sizes strides, auto& sink) {
+    sizes_ = sizes;
+    strides_ = strides;
+    if (sizes.empty()) return sink.copy(data, layout_.item_bytes);
+    if (std::ranges::min(sizes) == 0) return sink.fill(layout_.bounds[0] * steps_[0]);
+    // Inner dimensions that are full and packed join into one run.
+    for (run_dim_ = sizes.size() - 1; run_dim_ > 0; --run_dim_) {
+      if (sizes[run_dim_] != layout_.bounds[run_dim_] || !is_dense(run_dim_)) break;
+    }
+    descend(0, data, sink);
+  }
+
+ private:
+  bool is_dense(std::size_t d) const { return sizes_[d] == 1 || strides_[d] == steps_[d]; }
+
+  void descend(std::size_t d, const std::byte* data, auto& sink) const {
+    const std::int64_t size = sizes_[d], padding = (layout_.bounds[d] - size) * steps_[d];
+    if (layout_.pad_left) sink.fill(padding);
+    if (d < run_dim_) {
+      for (std::int64_t i = 0; i < size; ++i) descend(d + 1, data + i * strides_[d], sink);
+    } else if (is_dense(d)) {
+      sink.copy(data, size * steps_[d]);
+    } else {
+      for (std::int64_t i = 0; i < size; ++i) sink.copy(data + i * strides_[d], steps_[d]);
+    }
+    if (!layout_.pad_left) sink.fill(padding);
+  }
+
+  const PaddedLayout& layout_;
+  std::vector<std::int64_t> steps_;
+  Sizes sizes_, strides_;
+  std::size_t run_dim_ = 0;
+};
+
+void write_entries(const PaddedLayout& layout, const RaggedArrays& arrays, auto&& writer) {
+  const std::size_t rank = layout.bounds.size();
+  if (rank == 1 && arrays.strides.empty()) {
+    for (std::size_t i = 0; i < arrays.data.size(); ++i) {
+      const std::int64_t padding = (layout.bounds[0] - arrays.sizes[i]) * layout.item_bytes;
+      if (layout.pad_left) writer.fill(padding);
+      writer.copy(arrays.data[i], arrays.sizes[i] * layout.item_bytes);
+      if (!layout.pad_left) writer.fill(padding);
+    }
+    return;
+  }
+  EntryWalker walker(layout);
+  std::vector<std::int64_t> packed;
+  for (std::size_t i = 0; i < arrays.data.size(); ++i) {
+    const Sizes sizes = arrays.sizes.subspan(i * rank, rank);
+    if (arrays.strides.empty()) packed_strides(sizes, layout.item_bytes, packed);
+    walker.walk(arrays.data[i], sizes,
+                arrays.strides.empty() ? packed : arrays.strides.subspan(i * rank, rank), writer);
+  }
+}
+
+// Short rows are quicker without a call to memcpy and memset each. Returns whether it did the job.
+bool pad_short_rows(const PaddedLayout& layout, const RaggedArrays& arrays,
+                    std::span<const std::byte> fill, std::byte* out) {
+  const auto kernel = kernels().pad_short_rows;
+  if (kernel == nullptr || layout.bounds.size() != 1 || layout.pad_left ||
+      !arrays.strides.empty() || (layout.item_bytes != 4 && layout.item_bytes != 8)) {
+    return false;
+  }
+  const std::int64_t row_bytes = layout.bounds[0] * layout.item_bytes;
+  if (row_bytes < 32 || row_bytes > kShortRowBytes) return false;
+  kernel(arrays.data, arrays.sizes.data(), row_bytes, fill, out);
+  return true;
+}
+
+// Reads the runs of data out of a padded array, which it steps through as a writer would.
+struct Collector {
+  void copy(const std::byte* /*unused*/, std::size_t size) {
+    to = std::copy_n(from, size, to);
+    from += size;
+  }
+  void fill(std::size_t size) { from += size; }
+
+  const std::byte* from;
+  std::byte* to;
+};
+
+void unpad_rows(const PaddedLayout& layout, const std::byte* from, Sizes lengths,
+                std::span<std::byte> out) {
+  constexpr std::int64_t kChunk = 64;
+  const std::int64_t item = layout.item_bytes, row = layout.bounds[0] * item;
+  const bool overshoots = !layout.pad_left && row <= kShortRowBytes && row % kChunk == 0;
+  std::byte* to = out.data();
+  for (const std::int64_t length : lengths) {
+    const std::int64_t size = length * item;
+    if (overshoots && out.data() + out.size() - to >= row) {
+      // Whole chunks need no call, and the next row writes over the excess.
+      for (std::int64_t at = 0; at < size; at += kChunk) std::memcpy(to + at, from + at, kChunk);
+    } else {
+      std::copy_n(layout.pad_left ? from + row - size : from, size, to);
+    }
+    to += size;
+    from += row;
+  }
+}
+
+}  // namespace
+
+std::int64_t PaddedLayout::total_bytes() const {
+  count_elements(bounds);
+  // Zeros count as ones here, so that every stride is known to be in range too.
+  std::int64_t most = std::max<std::int64_t>(count, 1), total = count;
+  for (std::size_t d = 0; d <= bounds.size(); ++d) {
+    const std::int64_t size = d < bounds.size() ? bounds[d] : item_bytes;
+    if (count < 0 || item_bytes < 1 || size > kMaxPaddedBytes / most) {
+      fail(Fault::kLimit, "too_many_elements", count, " entries of shape ", tuple_text(bounds),
+           " and ", item_bytes, " bytes an element are past the limit of 2^40 bytes");
+    }
+    most *= std::max<std::int64_t>(size, 1);
+    total *= size;
+  }
+  return total;
+}
+
+void check_sizes(const PaddedLayout& layout, Sizes sizes) {
+  const std::size_t rank = layout.bounds.size();
+  check_same_length("sizes", sizes.size(), layout.count * rank);
+  for (std::size_t d = 0; d < rank; ++d) {
+    const std::int64_t bound = layout.bounds[d];
+    std::int64_t signs = 0;
+    for (std::size_t at = d; at < sizes.size(); at += rank)
+      signs |= sizes[at] | (bound - std::max<std::int64_t>(sizes[at], 0));
+    for (std::size_t at = d; signs < 0 && at < sizes.size(); at += rank) {
+      if (sizes[at] >= 0 && sizes[at] <= bound) continue;
+      refuse(sizes[at] < 0 ? "negative_dim" : "over_bound", "dimension ", d, " of entry ",
+             at / rank, " has size ", sizes[at], "; it must be in 0..", bound);
+    }
+  }
+}
+
+void pad(const PaddedLayout& layout, const RaggedArrays& arrays, std::span<const std::byte> fill,
+         std::span<std::byte> out, Destination destination) {
+  check_out_size("pad", out.size(), layout.total_bytes());
+  check_same_length("pad: the fill and an element", fill.size(), layout.item_bytes);
+  check_same_length("pad: the arrays and the layout", arrays.data.size(), layout.count);
+  if (!arrays.strides.empty())
+    check_same_length("pad: strides and sizes", arrays.strides.size(), arrays.sizes.size());
+  check_sizes(layout, arrays.sizes);
+  if (out.empty() || pad_short_rows(layout, arrays, fill, out.data())) return;
+  const FillPattern pattern(fill);
+  const Kernels& kernel = kernels();
+  if (destination == Destination::kReused && out.size() >= kStreamBytes &&
+      kernel.stream_lines != nullptr) {
+    write_entries(layout, arrays, StreamingWriter(kernel, out.data(), pattern));
+  } else {
+    write_entries(layout, arrays,
+                  DirectWriter(out.data(), pattern,
+                               destination == Destination::kZeroed && pattern.is_zero()));
+  }
+}
+
+std::vector<std::int64_t> offsets_to_lengths(Sizes offsets, std::int64_t num_values) {
+  if (offsets.empty()) refuse("bad_offsets", "offsets needs one entry more than there are rows");
+  std::vector<std::int64_t> lengths(offsets.size() - 1);
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    const std::int64_t least = i > 0 ? offsets[i - 1] : 0;
+    if (offsets[i] < least || offsets[i] > num_values) {
+      refuse("bad_offsets", "offset ", i, " is ", offsets[i], "; it must be in ", least, "..",
+             num_values);
+    }
+    if (i > 0) lengths[i - 1] = offsets[i] - least;
+  }
+  return lengths;
+}
+
+std::vector<std::int64_t> packed_offsets(const PaddedLayout& layout, Sizes sizes) {
+  layout.total_bytes();
+  check_sizes(layout, sizes);
+  const std::size_t rank = layout.bounds.size();
+  std::vector<std::int64_t> offsets(layout.count + 1);
+  std::int64_t total = 0;
+  for (std::int64_t i = 0; i < layout.count; ++i) {
+    std::int64_t elements = 1;
+    for (std::size_t d = 0; d < rank; ++d) elements *= sizes[i * rank + d];
+    offsets[i + 1] = total += elements;
+  }
+  return offsets;
+}
+
+void unpad(const PaddedLayout& layout, std::span<const std::byte> padded, Sizes sizes,
+           std::span<std::byte> out) {
+  check_same_length("unpad: the array and the layout", padded.size(), layout.total_bytes());
+  check_out_size("unpad", out.size(), packed_offsets(layout, sizes).back() * layout.item_bytes);
+  const std::size_t rank = layout.bounds.size();
+  if (rank == 1) return unpad_rows(layout, padded.data(), sizes, out);
+  EntryWalker walker(layout);
+  Collector collector{padded.data(), out.data()};
+  for (std::int64_t i = 0; i < layout.count; ++i)
+    walker.walk(collector.from, sizes.subspan(i * rank, rank), walker.steps(), collector);
+}
+
+}  // namespace meshwright::inline v1
