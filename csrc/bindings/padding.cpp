@@ -88,6 +88,7 @@ py::object pad_arrays(const py::tuple& items, handle request) {
   std::vector<const std::byte*> data(count);
   std::vector<std::int64_t> sizes(count * rank), strides(sizes.size());
   int shared_flags = NumPy::NPY_ARRAY_C_CONTIGUOUS_;
+  const bool is_flat = rank == 1;
   for (std::size_t i = 0; i < count; ++i) {
     PyObject* const item = PyTuple_GET_ITEM(items.ptr(), i);
     if (!Py_IS_TYPE(item, ndarray)) return py::none();
@@ -99,6 +100,11 @@ py::object pad_arrays(const py::tuple& items, handle request) {
     }
     data[i] = reinterpret_cast<const std::byte*>(array.data);
     shared_flags &= array.flags;
+    if (is_flat) {
+      sizes[i] = array.dimensions[0];
+      strides[i] = array.strides[0];
+      continue;
+    }
     for (std::size_t d = 0; d < rank; ++d) {
       sizes[i * rank + d] = array.dimensions[d];
       strides[i * rank + d] = array.strides[d];
@@ -110,7 +116,7 @@ py::object pad_arrays(const py::tuple& items, handle request) {
                                        strides.data() + i * rank, target.layout)))
       fail_overlap();
   }
-  if (shared_flags != 0 && rank == 1) strides.clear();
+  if (shared_flags != 0 && is_flat) strides.clear();
   return write(target, {data, target.sizes, strides});
 }
 

@@ -55,7 +55,7 @@ void for_each_shape(handle vectors, auto start, auto visit) {
 
 // A tuple of integers can be in no cycle, so the collector need never look at it.
 py::tuple shape_tuple(Shape shape) {
-  const PauseCollector paused;
+  const PauseCollector paused;  // A finaliser could otherwise free the memory of `shape`.
   py::tuple result = make_tuple_of(shape);
   if (!shape.empty()) PyObject_GC_UnTrack(result.ptr());
   return result;

@@ -11,10 +11,13 @@ from ._checks import integer, wrong_type
 from .errors import ArgumentError, ArgumentTypeError
 
 _INT64 = np.iinfo(np.int64)
+_READY = (np.dtype(np.int64), np.dtype(np.int32))
 
 
 def as_array(value: Any, what: str) -> NDArray[Any]:
     """Return a plain ndarray, sharing memory with `value` where that is possible."""
+    if type(value) is np.ndarray:
+        return value
     if isinstance(value, np.ndarray):
         if getattr(value, "mask", np.False_).any():
             raise ArgumentError(f"{what} has masked entries, which hold no value", "bad_array")
@@ -32,6 +35,8 @@ def as_array(value: Any, what: str) -> NDArray[Any]:
 def as_integers(value: Any, what: str) -> NDArray[Any]:
     """Return packed int32 or int64. Larger numbers saturate, so a range check refuses them."""
     array = as_array(value, what)
+    if array.dtype in _READY and array.flags.carray:
+        return array
     if array.dtype.kind == "f" and isinstance(value, list | tuple):
         array = np.array(value, dtype=object)  # NumPy makes floats of -1 beside 2**63.
     if array.dtype.kind == "O":

@@ -35,6 +35,8 @@ def integer(value: Any, what: str, minimum: int | None = None) -> int:
 
 def items(value: Any, what: str) -> tuple[Any, ...]:
     """Take a snapshot of any iterable other than text."""
+    if isinstance(value, list | tuple):
+        return tuple(value)
     if isinstance(value, str | bytes):
         raise wrong_type(what, "a sequence", value)
     try:

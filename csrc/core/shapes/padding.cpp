@@ -1,7 +1,7 @@
 #include "meshwright/padding.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <numeric>
 
 #include "base/message.hpp"
 #include "meshwright/shapes.hpp"
@@ -154,16 +154,17 @@ std::int64_t PaddedLayout::total_bytes() const {
 void check_sizes(const PaddedLayout& layout, Sizes sizes) {
   const std::size_t rank = layout.bounds.size();
   check_same_length("sizes", sizes.size(), layout.count * rank);
-  for (std::size_t d = 0; d < rank; ++d) {
-    const std::int64_t bound = layout.bounds[d];
-    std::int64_t signs = 0;
-    for (std::size_t at = d; at < sizes.size(); at += rank)
-      signs |= sizes[at] | (bound - std::max<std::int64_t>(sizes[at], 0));
-    for (std::size_t at = d; signs < 0 && at < sizes.size(); at += rank) {
-      if (sizes[at] >= 0 && sizes[at] <= bound) continue;
-      refuse(sizes[at] < 0 ? "negative_dim" : "over_bound", "dimension ", d, " of entry ",
-             at / rank, " has size ", sizes[at], "; it must be in 0..", bound);
-    }
+  if (rank == 1) {  // The usual case, in a form that vectorises.
+    const auto bound = static_cast<std::uint64_t>(layout.bounds[0]);
+    std::uint64_t signs = 0;
+    for (const std::uint64_t size : sizes) signs |= size | (bound - size);
+    if (signs >> 63 == 0) return;
+  }
+  for (std::size_t at = 0; at < sizes.size(); ++at) {
+    const std::int64_t bound = layout.bounds[at % rank];
+    if (sizes[at] >= 0 && sizes[at] <= bound) continue;
+    refuse(sizes[at] < 0 ? "negative_dim" : "over_bound", "dimension ", at % rank, " of entry ",
+           at / rank, " has size ", sizes[at], "; it must be in 0..", bound);
   }
 }
 
@@ -191,13 +192,18 @@ void pad(const PaddedLayout& layout, const RaggedArrays& arrays, std::span<const
 std::vector<std::int64_t> offsets_to_lengths(Sizes offsets, std::int64_t num_values) {
   if (offsets.empty()) refuse("bad_offsets", "offsets needs one entry more than there are rows");
   std::vector<std::int64_t> lengths(offsets.size() - 1);
-  for (std::size_t i = 0; i < offsets.size(); ++i) {
+  std::uint64_t signs = offsets[0] | (offsets.back() > num_values ? -1 : 0);
+  for (std::size_t i = 0; i < lengths.size(); ++i) {
+    const std::uint64_t start = offsets[i], end = offsets[i + 1];
+    lengths[i] = static_cast<std::int64_t>(end - start);
+    signs |= end | (end - start);
+  }
+  for (std::size_t i = 0; signs >> 63 != 0 && i < offsets.size(); ++i) {
     const std::int64_t least = i > 0 ? offsets[i - 1] : 0;
     if (offsets[i] < least || offsets[i] > num_values) {
       refuse("bad_offsets", "offset ", i, " is ", offsets[i], "; it must be in ", least, "..",
              num_values);
     }
-    if (i > 0) lengths[i - 1] = offsets[i] - least;
   }
   return lengths;
 }
@@ -207,6 +213,10 @@ std::vector<std::int64_t> packed_offsets(const PaddedLayout& layout, Sizes sizes
   check_sizes(layout, sizes);
   const std::size_t rank = layout.bounds.size();
   std::vector<std::int64_t> offsets(layout.count + 1);
+  if (rank == 1) {
+    std::partial_sum(sizes.begin(), sizes.end(), offsets.begin() + 1);
+    return offsets;
+  }
   std::int64_t total = 0;
   for (std::int64_t i = 0; i < layout.count; ++i) {
     std::int64_t elements = 1;
@@ -219,8 +229,11 @@ std::vector<std::int64_t> packed_offsets(const PaddedLayout& layout, Sizes sizes
 void unpad(const PaddedLayout& layout, std::span<const std::byte> padded, Sizes sizes,
            std::span<std::byte> out) {
   check_same_length("unpad: the array and the layout", padded.size(), layout.total_bytes());
-  check_out_size("unpad", out.size(), packed_offsets(layout, sizes).back() * layout.item_bytes);
+  check_sizes(layout, sizes);
   const std::size_t rank = layout.bounds.size();
+  const std::int64_t live =
+      rank == 1 ? std::reduce(sizes.begin(), sizes.end()) : packed_offsets(layout, sizes).back();
+  check_out_size("unpad", out.size(), live * layout.item_bytes);
   if (rank == 1) return unpad_rows(layout, padded.data(), sizes, out);
   EntryWalker walker(layout);
   Collector collector{padded.data(), out.data()};

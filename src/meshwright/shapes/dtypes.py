@@ -103,8 +103,8 @@ def uniform_arrays(
                 )
         dtype = typed[0][1] if typed else _infer(arrays) if list_dtype is None else list_dtype
     # An empty list says nothing about its rank.
-    shaped = [i for i, array in enumerate(arrays) if not is_list[i] or array.shape != (0,)] or [0]
-    rank = arrays[shaped[0]].ndim
+    shaped = [i for i, array in enumerate(arrays) if not is_list[i] or array.shape != (0,)]
+    rank = arrays[shaped[0]].ndim if shaped else 1
     for i in shaped:
         if arrays[i].ndim != rank:
             raise ArgumentError(

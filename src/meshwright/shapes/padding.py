@@ -46,9 +46,11 @@ class Request:
     def settle(self, dtype: DType, largest: tuple[int, ...]) -> tuple[Any, ...]:
         if len(largest) > MAX_RANK:
             raise LimitError(f"entries have at most {MAX_RANK} dimensions", "too_many_dims")
-        rules = _per_dimension(self.bounds, len(largest), None, "bounds")
-        tiles = _per_dimension(self.multiple, len(largest), 1, "multiple")
-        bounds = list(map(_bound, rules, tiles, largest))
+        bounds = largest
+        if self.bounds is not None or type(self.multiple) is not int or self.multiple != 1:
+            rules = _per_dimension(self.bounds, len(largest), None, "bounds")
+            tiles = _per_dimension(self.multiple, len(largest), 1, "multiple")
+            bounds = tuple(map(_bound, rules, tiles, largest))
         return bounds, fill_bytes(self.fill, check_dtype(dtype)), self.left, self.truncate, self.out
 
 
@@ -109,13 +111,13 @@ def pad(
             of `out`, or else NumPy's default.
     """
     request = Request(bounds, fill, out, side, multiple, truncate, dtype)
-    entries = items(arrays, "arrays")
+    entries = arrays if type(arrays) is list else items(arrays, "arrays")
     if not entries:
         rank = getattr(out, "ndim", 2) - 1 if _is_single(bounds) else len(items(bounds, "bounds"))
         nothing = np.empty((0,) * max(rank, 1), request.list_dtype)
         return _core.pad_values(nothing, [0], request)
     result = _core.pad_entries(entries, request) or _core.pad_entries(
-        uniform_arrays(entries, request.dtype, request.list_dtype), request
+        uniform_arrays(tuple(entries), request.dtype, request.list_dtype), request
     )
     if result is None:
         raise StateError("another thread changed the arrays during the call", "changed_meanwhile")
