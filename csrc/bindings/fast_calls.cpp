@@ -1,4 +1,5 @@
 // The hot methods. A docstring opens with the signature, which `inspect` reads.
+#include "allocation.hpp"
 #include "arrays.hpp"
 #include "classes.hpp"
 #include "fast_call.hpp"
@@ -184,6 +185,35 @@ struct HopDistances {
   }
 };
 
+struct Allocate {
+  using Self = Allocator;
+  static constexpr const char* kName = "allocate";
+  static constexpr std::array kParameters{"shape", "end"};
+  static constexpr std::size_t kRequired = 1;
+  static constexpr const char* kDoc =
+      "allocate($self, /, shape, end=None)\n--\n\n"
+      "Return a Grant of this many chips along x, y and z, or None if it does not fit now.\n\n"
+      "`end` is when the job is expected to finish, on any clock. An illegal shape raises.";
+
+  static py::object call(Allocator& self, const Arguments<2>& args) {
+    return wrap(self.allocate(to_triple(args[0], "shape", 1), to_end(args[1])));
+  }
+};
+
+struct Release {
+  using Self = Allocator;
+  static constexpr const char* kName = "release";
+  static constexpr std::array kParameters{"grant"};
+  static constexpr std::size_t kRequired = 1;
+  static constexpr const char* kDoc =
+      "release($self, /, grant)\n--\n\nFree a grant's hosts. A stale or foreign grant raises.";
+
+  static py::object call(Allocator& self, const Arguments<1>& args) {
+    self.release(unwrap<GrantObject>(args[0]).grant);
+    return py::none();
+  }
+};
+
 template <typename... Methods>
 void add_fast_methods() {
   (add_fast_method<Methods>(), ...);
@@ -193,7 +223,7 @@ void add_fast_methods() {
 
 void register_fast_calls() {
   add_fast_methods<CoordToId, IdToCoord, IdToHost, CoordsToIds, IdsToCoords, IdsToHosts,
-                   IdsToOrdinals, HopDistance, HopDistances>();
+                   IdsToOrdinals, HopDistance, HopDistances, Allocate, Release>();
 }
 
 }  // namespace meshwright::inline v1::python

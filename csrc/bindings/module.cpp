@@ -16,6 +16,7 @@ PYBIND11_MODULE(_core, module) {
   register_placement(module);
   register_shapes(module);
   register_padding(module);
+  register_allocation(module);
   register_fast_calls();
   seal_classes();
 }

@@ -69,17 +69,9 @@ Topology from_proto(TopologyProto proto, handle wrap, handle twisted) {
   return Topology::from_proto(std::move(proto), links.wrap, links.twisted);
 }
 
-// ProtoExtras travel as a TopologyProto that has nothing else in it.
-py::bytes encode_extras(const Topology& self) {
-  const ProtoExtras& extras = self.layout().extras;
-  return TopologyProto{{}, extras.idle_tasks, 0, {}, extras.hardware_feature, extras.unknown_fields}
-      .to_bytes();
-}
-
 Topology with_extras(const Topology& self, handle data) {
-  TopologyProto proto = TopologyProto::from_bytes(std::string_view(to_bytes(data, "proto_extras")));
   DeviceList list = self.layout();
-  list.extras = {proto.hardware_feature, proto.unknown_fields, std::max(proto.num_tasks, 0)};
+  list.extras = ProtoExtras::from_bytes(std::string_view(to_bytes(data, "proto_extras")));
   return Topology(std::move(list));
 }
 
@@ -162,7 +154,9 @@ void bind_construction(py::class_<Topology>& type) {
       },
       "ids"_a, "Return the same box with these devices missing.");
   type.def("_with_proto_extras", &with_extras, "data"_a);
-  type.def_property_readonly("_proto_extras", &encode_extras);
+  type.def_property_readonly("_proto_extras", [](const Topology& self) {
+    return py::bytes(self.layout().extras.to_bytes());
+  });
   type.def("__reduce__", [](handle self) { return package_attr("topology_json", "reduce")(self); });
 }
 

@@ -10,9 +10,12 @@ from ._core import (
     NUM_CORES_PER_REPLICA_ATTR,
     TOPOLOGY_ATTR,
     TPU_REPLICATED_HOST,
+    Allocator,
     DegradedSlice,
     DeviceAssignment,
     DeviceName,
+    Grant,
+    Reservation,
     Topology,
     __version__,
     canonical_device_name,
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
     from . import jax as jax
     from . import render as render
     from . import shapes as shapes
+    from .allocation import Explanation, Inventory, NodeGrant, load_inventory, parse_inventory
     from .catalogue import (
         Generation,
         Offer,
@@ -69,6 +73,7 @@ __all__ = [
     "NUM_CORES_PER_REPLICA_ATTR",
     "TOPOLOGY_ATTR",
     "TPU_REPLICATED_HOST",
+    "Allocator",
     "ArgumentError",
     "ArgumentTypeError",
     "AxisScore",
@@ -77,14 +82,19 @@ __all__ = [
     "DeviceAssignment",
     "DeviceName",
     "Error",
+    "Explanation",
     "FormatError",
     "Generation",
+    "Grant",
+    "Inventory",
     "LimitError",
     "MeshPlan",
     "MeshScore",
     "MissingExtraError",
     "MultiSlice",
+    "NodeGrant",
     "Offer",
+    "Reservation",
     "ResolvedDevices",
     "StateError",
     "SubsliceCheck",
@@ -103,10 +113,12 @@ __all__ = [
     "launch_env",
     "legal_shapes",
     "load_generations",
+    "load_inventory",
     "load_topology",
     "logical_core_alias",
     "logical_host_alias",
     "outside_compilation_host",
+    "parse_inventory",
     "parse_topology",
     "plan_mesh",
     "register_generation",
@@ -122,7 +134,15 @@ __all__ = [
 if not TYPE_CHECKING:
     # The Python layers load on first use, which keeps the import to a few milliseconds. A public
     # name is looked for in each of these modules in turn, the lightest first.
-    _LAYERS = ("resolve", "multislice", "placement", "catalogue", "readers", "subslices")
+    _LAYERS = (
+        "resolve",
+        "multislice",
+        "placement",
+        "catalogue",
+        "readers",
+        "subslices",
+        "allocation",
+    )
     _SUBMODULES = ("jax", "render", "shapes")
 
     def __getattr__(name: str) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ def as_array(value: Any, what: str) -> NDArray[Any]:
         return np.asarray(value)
     if isinstance(value, str | bytes):
         raise wrong_type(what, "an array", value)
+    if isinstance(value, Set | Iterator):
+        value = list(value)
     try:
         if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
             return np.from_dlpack(value)

@@ -19,6 +19,13 @@ void sort_unique(std::vector<T>& values) {
   values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
+// Without the POPCNT instruction, std::popcount is a library call.
+inline int count_bits(std::uint64_t bits) {
+  bits -= bits >> 1 & 0x5555555555555555;
+  bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+  return static_cast<int>(((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56);
+}
+
 // Ascending, for n >= 1.
 inline std::vector<std::int32_t> divisors(std::int32_t n) {
   std::vector<std::int32_t> found;

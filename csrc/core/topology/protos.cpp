@@ -72,6 +72,15 @@ std::string TopologyProto::to_bytes() const {
   return out + unknown_fields;
 }
 
+ProtoExtras ProtoExtras::from_bytes(std::string_view bytes) {
+  const TopologyProto proto = TopologyProto::from_bytes(bytes);
+  return {proto.hardware_feature, proto.unknown_fields, proto.num_tasks > 0 ? proto.num_tasks : 0};
+}
+
+std::string ProtoExtras::to_bytes() const {
+  return TopologyProto{{}, idle_tasks, 0, {}, hardware_feature, unknown_fields}.to_bytes();
+}
+
 DeviceAssignmentProto DeviceAssignmentProto::from_bytes(std::string_view bytes) {
   DeviceAssignmentProto proto;
   WireReader reader("DeviceAssignmentProto", bytes);

@@ -11,31 +11,6 @@ using namespace detail;
 
 namespace {
 
-// A wraparound link lies inside the box if the box spans its axis and, where the link is twisted,
-// the long axes too.
-Geometry inner_geometry(const Geometry& outer, const Chip& origin, const Extent& bounds) {
-  Geometry inner{origin, bounds, outer.devices_per_chip};
-  inner.check();
-  const Torus torus(outer);
-  bool spans_long_axes = true;
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::int32_t low = outer.origin[axis], end = low + outer.bounds[axis];
-    if (origin[axis] < low || origin[axis] + bounds[axis] > end) {
-      fail(Fault::kCoordinate, "subslice_out_of_bounds", "a ", shape_text(bounds), " box at ",
-           tuple_text(origin), " leaves the ", shape_text(outer.bounds), " slice; ",
-           kAxisNames[axis], " must stay in ", low, "..", end - 1);
-    }
-    inner.wrap[axis] = outer.wrap[axis] && bounds[axis] == outer.bounds[axis];
-    spans_long_axes = spans_long_axes && (inner.wrap[axis] || !torus.is_long(axis));
-  }
-  for (int axis = 0; axis < 3; ++axis) {
-    if (!torus.is_twisted(axis)) continue;
-    inner.wrap[axis] = inner.wrap[axis] && spans_long_axes;
-    inner.twisted = inner.twisted || inner.wrap[axis];
-  }
-  return inner;
-}
-
 Topology select(const Topology& topology, const Geometry& geometry, auto wanted) {
   DeviceList list{geometry, topology.fabric()};
   for (std::int32_t row = 0; row < topology.num_devices(); ++row) {
@@ -62,6 +37,31 @@ void check_whole_hosts(const Topology& whole, const Topology& part) {
 }
 
 }  // namespace
+
+// A wraparound link lies inside the box if the box spans its axis and, where the link is twisted,
+// the long axes too.
+Geometry detail::inner_geometry(const Geometry& outer, const Chip& origin, const Extent& bounds) {
+  Geometry inner{origin, bounds, outer.devices_per_chip};
+  inner.check();
+  const Torus torus(outer);
+  bool spans_long_axes = true;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int32_t low = outer.origin[axis], end = low + outer.bounds[axis];
+    if (origin[axis] < low || origin[axis] + bounds[axis] > end) {
+      fail(Fault::kCoordinate, "subslice_out_of_bounds", "a ", shape_text(bounds), " box at ",
+           tuple_text(origin), " leaves the ", shape_text(outer.bounds), " slice; ",
+           kAxisNames[axis], " must stay in ", low, "..", end - 1);
+    }
+    inner.wrap[axis] = outer.wrap[axis] && bounds[axis] == outer.bounds[axis];
+    spans_long_axes = spans_long_axes && (inner.wrap[axis] || !torus.is_long(axis));
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!torus.is_twisted(axis)) continue;
+    inner.wrap[axis] = inner.wrap[axis] && spans_long_axes;
+    inner.twisted = inner.twisted || inner.wrap[axis];
+  }
+  return inner;
+}
 
 Topology subslice(const Topology& topology, const Chip& origin, const Extent& bounds,
                   bool split_hosts) {

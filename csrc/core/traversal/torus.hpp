@@ -23,6 +23,9 @@ void for_each_chip(const Extent& size, auto visit) {
   }
 }
 
+// A box inside another, with the links that lie within it. Throws if it is not inside.
+Geometry inner_geometry(const Geometry& outer, const Chip& origin, const Extent& bounds);
+
 class Torus {
  public:
   explicit Torus(const Geometry& geometry);

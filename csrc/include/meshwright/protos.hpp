@@ -26,6 +26,10 @@ struct ProtoExtras {
   std::string unknown_fields;   // Encoded, in arrival order.
   std::int32_t idle_tasks = 0;  // The task count of a message that lists no devices.
 
+  // As a TopologyProto that has nothing else in it.
+  static ProtoExtras from_bytes(std::string_view bytes);
+  std::string to_bytes() const;
+
   friend bool operator==(const ProtoExtras&, const ProtoExtras&) = default;
 };
 

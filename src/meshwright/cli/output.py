@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
 
 from .._core import Topology
@@ -65,3 +66,22 @@ def _print_with_rich(header: Sequence[str], cells: list[list[str]]) -> bool:
         table.add_row(*line)
     Console(markup=False, emoji=False, highlight=False).print(table)
     return True
+
+
+class Progress:
+    """Reports on standard error every few seconds, so a short run prints nothing."""
+
+    def __init__(self, total: int, noun: str) -> None:
+        self._total, self._noun = total, noun
+        self._on_terminal, self._shown = sys.stderr.isatty(), False
+        self._due = time.monotonic() + 2
+
+    def __call__(self, done: int) -> None:
+        if time.monotonic() >= self._due:
+            self._due, self._shown = time.monotonic() + (0.5 if self._on_terminal else 5), True
+            end = "\r" if self._on_terminal else "\n"
+            print(f"{done:,} of {self._total:,} {self._noun}", end=end, file=sys.stderr, flush=True)
+
+    def finish(self) -> None:
+        if self._shown and self._on_terminal:
+            print("\x1b[K", end="", file=sys.stderr, flush=True)
