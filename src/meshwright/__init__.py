@@ -36,12 +36,17 @@ from .errors import (
     FormatError,
     LimitError,
     MissingExtraError,
+    NotFoundError,
     StateError,
+    UnavailableError,
 )
 
 if TYPE_CHECKING:
     from . import jax as jax
+    from . import ray as ray
     from . import render as render
+    from . import rpc as rpc
+    from . import runtime as runtime
     from . import shapes as shapes
     from .allocation import Explanation, Inventory, NodeGrant, load_inventory, parse_inventory
     from .catalogue import (
@@ -93,12 +98,14 @@ __all__ = [
     "MissingExtraError",
     "MultiSlice",
     "NodeGrant",
+    "NotFoundError",
     "Offer",
     "Reservation",
     "ResolvedDevices",
     "StateError",
     "SubsliceCheck",
     "Topology",
+    "UnavailableError",
     "Worker",
     "__version__",
     "canonical_device_name",
@@ -143,7 +150,7 @@ if not TYPE_CHECKING:
         "subslices",
         "allocation",
     )
-    _SUBMODULES = ("jax", "render", "shapes")
+    _SUBMODULES = ("jax", "ray", "render", "rpc", "runtime", "shapes")
 
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:

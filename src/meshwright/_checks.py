@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import numbers
 import operator
 from typing import Any, TypeVar
 
@@ -61,3 +62,11 @@ def require(module: str, extra: str, purpose: str) -> Any:
             f"{purpose} needs {module}, which comes with meshwright's [{extra}] extra",
             "missing_extra",
         ) from error
+
+
+def seconds(value: Any, what: str, *, allow_zero: bool = False) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise wrong_type(what, "a number of seconds", value)
+    if not 0 <= float(value) <= 1e9 or (value == 0 and not allow_zero):
+        raise ArgumentError(f"{what} is {value}; it must be a positive time", "bad_number")
+    return float(value)

@@ -39,3 +39,11 @@ class StateError(Error, RuntimeError):
 
 class MissingExtraError(Error, ImportError):
     """An optional package is not installed."""
+
+
+class NotFoundError(Error, LookupError):
+    """There is no such entry."""
+
+
+class UnavailableError(Error, RuntimeError):
+    """A system or a server did not respond in time, or could not be started."""

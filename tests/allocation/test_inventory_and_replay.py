@@ -92,6 +92,7 @@ def test_traces_as_spreadsheets_save_them(text, tmp_path):
         ("1;-2;2;2;1", "line 2: duration"),
         ("1;2;2.5;2;1", "line 2: x"),
         ("1;2;2", "3 cells"),
+        ("#N/A;2;2;2;1", "line 2: arrival"),
         ("1,200;2;2;2;1", "decimals or thousands"),
         ("", "no jobs"),
     ],

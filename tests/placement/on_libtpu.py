@@ -37,6 +37,10 @@ compiled = jax.jit(total).lower(argument).compile()
 assert "all-reduce" in compiled.as_text()
 assert np.array_equal(ids(compiled.output_shardings.mesh.devices), ids(ours))
 
+with mw.jax.JaxSystem(topo, devices[::-1]) as system:
+    assert (system.platform, system.device(6).coords) == ("tpu", [2, 1, 0])
+    assert system.mesh({"data": 4, "model": 4}) == mesh
+
 twisted = mw.topology("v5p:4x4x8_twisted")
 devices = describe("v5p:4x4x8_twisted", chip_config_name="megacore", wrap=(True,) * 3)
 mesh = mw.jax.make_mesh({"data": 32, "model": 4}, devices, topology=twisted)

@@ -154,7 +154,7 @@ class Inventory:
         return node not in self._down and node not in self._owners
 
     def _ways(self, shape: Shape, generation: str | None) -> list[tuple[list[Unit], int]]:
-        """List the sets of units that could form the shape, with how many of each it takes."""
+        """List the sets of units that could form the shape, and how many it takes."""
         ways = [(self._by_shape.get(shape, []), 1), *self._super_slices(shape)]
         if generation is not None:
             name = generation_named(generation).name

@@ -61,7 +61,7 @@ def _jobs(text: str) -> Iterator[Job]:
     rows = []
     for row in reader:
         line, cells = header + 1 + reader.line_num, [cell.strip() for cell in row]
-        if not any(cells) or cells[0].startswith("#"):
+        if not any(cells) or cells[0].startswith("# "):
             continue
         if any(cells[len(names) :]) or len(cells) <= max(wanted.values()):
             raise FormatError(
@@ -95,6 +95,7 @@ def _comma_meaning(cells: list[str]) -> str:
 
 
 def _value(cell: str, comma: str, name: str, line: int) -> float:
+    cell = re.sub(r"(?<=[0-9])[ \u202f](?=[0-9]{3}\b)", "", cell)
     if comma and re.fullmatch(r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]*)?", cell):
         cell = cell.replace(".", "")
     is_sound = comma or "," not in cell or _GROUPED.fullmatch(cell.partition(".")[0])

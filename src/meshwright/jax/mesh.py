@@ -83,8 +83,8 @@ def make_mesh(
     """Return a planned `jax.sharding.Mesh` with these axis names and sizes.
 
     `topology` says what the devices cannot, such as a twist. It also lets devices without
-    coordinates, such as CPUs, stand for a slice's, both taken in ascending id order. Other keywords
-    go to `plan_mesh`.
+    coordinates, such as CPUs, stand for a slice's: in ascending id order or, with several
+    processes, a process for each host. Other keywords go to `plan_mesh`.
     """
     names = tuple(instance(mesh, Mapping, "mesh"))  # type: ignore[type-abstract]
     placed = arrange(mesh, _listed(devices), topology, **options)
@@ -112,15 +112,16 @@ def arrange(
 
 
 def bind_devices(topology: Topology | MultiSlice, devices: Sequence[Any]) -> NDArray[np.int32]:
-    """Return the topology's id for each device: by coordinates if it has any, else by id order."""
+    """Return the topology's id for each device, as `make_mesh` describes."""
     if len(devices) != topology.num_devices:
         raise ArgumentError(
             f"the topology has {topology.num_devices} devices, but JAX has {len(devices)}",
             "mesh_size_mismatch",
         )
     if not hasattr(devices[0], "coords"):
-        ranks = np.argsort(np.argsort([device.id for device in devices]))
-        return np.sort(topology.ids)[ranks]
+        places = np.array([(device.id, device.process_index) for device in devices])
+        ids = topology.ids if np.ptp(places[:, 1]) else np.sort(topology.ids)
+        return ids[np.argsort(np.lexsort(places.T))]
     live, ids = read_live(devices)
     pairs = [(part,) if isinstance(part, Topology) else part for part in (topology, live)]
     if len(pairs[0]) != len(pairs[1]):
