@@ -128,6 +128,7 @@ void register_placement(py::module_& module);
 void register_shapes(py::module_& module);
 void register_padding(py::module_& module);
 void register_allocation(py::module_& module);
+void register_wire(py::module_& module);
 void register_fast_calls();
 
 }  // namespace meshwright::inline v1::python

@@ -17,6 +17,7 @@ PYBIND11_MODULE(_core, module) {
   register_shapes(module);
   register_padding(module);
   register_allocation(module);
+  register_wire(module);
   register_fast_calls();
   seal_classes();
 }

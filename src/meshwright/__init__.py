@@ -42,6 +42,7 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
+    from . import cache as cache
     from . import jax as jax
     from . import ray as ray
     from . import render as render
@@ -150,7 +151,7 @@ if not TYPE_CHECKING:
         "subslices",
         "allocation",
     )
-    _SUBMODULES = ("jax", "ray", "render", "rpc", "runtime", "shapes")
+    _SUBMODULES = ("cache", "jax", "ray", "render", "rpc", "runtime", "shapes")
 
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:

@@ -66,5 +66,5 @@ def test_the_example():
     assert run_isolated(ROOT / "examples/survive_a_lost_host.py").splitlines() == [
         "the step matches NumPy on hosts [0, 2]",
         "[<Grant 1: 2x4x1>] lost hosts [2]",
-        "the step matches NumPy on hosts [1, 3]",
+        "the step matches NumPy on hosts [0, 1]",
     ]

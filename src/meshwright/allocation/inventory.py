@@ -161,7 +161,7 @@ class Inventory:
             ways = [([u for u in units if u.generation == name], count) for units, count in ways]
         if len(found := {str(unit.generation) for units, _ in ways for unit in units}) > 1:
             raise ArgumentError(
-                f"{' and '.join(sorted(found))} both have {shape_text(shape)}; say which generation",
+                f"{' and '.join(sorted(found))} both have {shape_text(shape)}; name the generation",
                 "ambiguous",
             )
         return ways

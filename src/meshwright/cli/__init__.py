@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from .._core import __version__
 from ..errors import Error
-from . import assign, plan, replay, show
+from . import assign, cache, plan, replay, show
 
 __all__ = ["main"]
 
@@ -21,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"meshwright {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (show, assign, plan, replay):
+    for command in (show, assign, plan, replay, cache):
         command.register(commands)
     args = parser.parse_args(argv)
     try:

@@ -115,7 +115,7 @@ class DeviceHandler:
         resource = None
         for tensor in op.inputs:
             if type(tensor) is Tensor:
-                device = tensor.device
+                device: Any = tensor.device
                 if device is not owner and type(device) is not str:
                     if owner is not None:
                         raise _two_devices(op, owner, device)
