@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
 project(meshwright VERSION 0.1.0 LANGUAGES CXX)
 
-option(MESHWRIGHT_PYTHON "Build the Python extension" ${SKBUILD})
+option(MESHWRIGHT_PYTHON "Build the Python extension" OFF)
 option(MESHWRIGHT_TESTS "Build the C++ tests (needs doctest)" OFF)
+option(MESHWRIGHT_FUZZ "Build the fuzzer (needs Clang; see csrc/fuzz/run)" OFF)
 option(MESHWRIGHT_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -28,6 +29,7 @@ meshwright_configure(meshwright_core)
 target_compile_features(meshwright_core PUBLIC cxx_std_20)
 target_include_directories(meshwright_core PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>
+  $<INSTALL_INTERFACE:meshwright/include>
   PRIVATE csrc/core)
 
 if(MESHWRIGHT_PYTHON)
@@ -41,9 +43,28 @@ if(MESHWRIGHT_PYTHON)
   target_include_directories(_core PRIVATE csrc/core)
   target_link_libraries(_core PRIVATE meshwright::core)
   install(TARGETS _core LIBRARY DESTINATION meshwright)
+
+  # The wheel also carries the core, for find_package.
+  include(CMakePackageConfigHelpers)
+  set(config_folder meshwright/lib/cmake/meshwright)
+  set_target_properties(meshwright_core PROPERTIES EXPORT_NAME core)
+  write_basic_package_version_file(meshwrightConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+  install(TARGETS meshwright_core EXPORT meshwright ARCHIVE DESTINATION meshwright/lib)
+  install(DIRECTORY csrc/include DESTINATION meshwright)
+  install(EXPORT meshwright NAMESPACE meshwright:: FILE meshwrightConfig.cmake
+    DESTINATION ${config_folder})
+  install(FILES ${PROJECT_BINARY_DIR}/meshwrightConfigVersion.cmake DESTINATION ${config_folder})
 endif()
 
 if(MESHWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(csrc/tests)
+endif()
+
+if(MESHWRIGHT_FUZZ)
+  add_executable(meshwright_fuzz csrc/fuzz/parsers.cpp)
+  meshwright_configure(meshwright_fuzz)
+  target_include_directories(meshwright_fuzz PRIVATE csrc/core)
+  target_link_libraries(meshwright_fuzz PRIVATE meshwright::core)
+  target_link_options(meshwright_fuzz PRIVATE -fsanitize=fuzzer)
 endif()

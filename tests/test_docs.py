@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+import meshwright as mw
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -36,3 +37,16 @@ def test_command_examples(block, cli):
     printed = cli(*shlex.split(command.removeprefix("$ meshwright ")))
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     assert doctest.OutputChecker().check_output(shown, printed, flags), printed
+
+
+def test_the_reference_lists_every_public_name():
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/api.md").read_text()))
+    modules = (mw, mw.cache, mw.jax, mw.ray, mw.render, mw.rpc, mw.runtime, mw.shapes)
+    public = {name for module in modules for name in module.__all__}
+    assert public | {name for name in dir(mw.Topology) if name[0] != "_"} <= listed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target

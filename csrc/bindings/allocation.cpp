@@ -1,5 +1,5 @@
-// Every call here keeps the GIL. So Python code never finds the allocator's own lock taken, and
-// neither does a child made by fork.
+// Every call here keeps the GIL. So unless native threads share the allocator, a child made by
+// fork never finds its lock taken.
 #include "allocation.hpp"
 
 #include "arrays.hpp"

@@ -13,12 +13,6 @@ std::vector<PyTypeObject*> classes;
 constexpr std::array kErrorClasses{"ArgumentError", "ArgumentTypeError", "CoordinateError",
                                    "FormatError",   "LimitError",        "StateError"};
 
-}  // namespace
-
-py::object package_attr(const char* module, const char* name) {
-  return py::module_::import(concat(package_name, '.', module).c_str()).attr(name);
-}
-
 void set_python_error(const Error& error) {
   try {
     const std::string_view text = error.what();
@@ -28,6 +22,26 @@ void set_python_error(const Error& error) {
     PyErr_SetObject(type.ptr(), type(message, error.kind()).ptr());
   } catch (py::error_already_set& failure) {
     failure.restore();
+  }
+}
+
+}  // namespace
+
+py::object package_attr(const char* module, const char* name) {
+  return py::module_::import(concat(package_name, '.', module).c_str()).attr(name);
+}
+
+void raise_current_exception() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    set_python_error(error);
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
   }
 }
 

@@ -21,7 +21,8 @@ using namespace py::literals;
 
 // Learns the package's name, which differs in a vendored copy, and installs the error translator.
 void register_errors(py::module_& module);
-void set_python_error(const Error& error);
+// In a catch block, sets the Python error that stands for the exception.
+void raise_current_exception();
 
 // An attribute of one of the package's Python modules, imported on first use.
 py::object package_attr(const char* module, const char* name);
@@ -129,6 +130,7 @@ void register_shapes(py::module_& module);
 void register_padding(py::module_& module);
 void register_allocation(py::module_& module);
 void register_wire(py::module_& module);
+void register_c_api(py::module_& module);
 void register_fast_calls();
 
 }  // namespace meshwright::inline v1::python

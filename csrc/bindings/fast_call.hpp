@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <new>
 #include <span>
 
 #include "common.hpp"
@@ -34,14 +33,8 @@ PyObject* fast_call(PyObject* self, PyObject* const* args, Py_ssize_t given, PyO
                       keywords, arguments.data());
     }
     return Method::call(unwrap<typename Method::Self>(self), arguments).release().ptr();
-  } catch (const Error& error) {
-    set_python_error(error);
-  } catch (py::error_already_set& error) {
-    error.restore();
-  } catch (const std::bad_alloc&) {
-    PyErr_NoMemory();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
+  } catch (...) {
+    raise_current_exception();
   }
   return nullptr;
 }

@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
   register_padding(module);
   register_allocation(module);
   register_wire(module);
+  register_c_api(module);
   register_fast_calls();
   seal_classes();
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
+from ._core import _C_API as _C_API
 from ._core import (
     DEVICE_ASSIGNMENT_ATTR,
     NUM_CORES_PER_REPLICA_ATTR,
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
         register_generation,
         topology,
     )
+    from .embedding import get_cmake_dir, get_include
     from .multislice import MultiSlice
     from .placement import AxisScore, MeshPlan, MeshScore, plan_mesh, score_mesh
     from .readers import (
@@ -115,6 +117,8 @@ __all__ = [
     "device_coordinates",
     "generation",
     "generations",
+    "get_cmake_dir",
+    "get_include",
     "is_tpu_device",
     "kernel_path",
     "kernel_paths",
@@ -143,6 +147,7 @@ if not TYPE_CHECKING:
     # The Python layers load on first use, which keeps the import to a few milliseconds. A public
     # name is looked for in each of these modules in turn, the lightest first.
     _LAYERS = (
+        "embedding",
         "resolve",
         "multislice",
         "placement",

@@ -17,6 +17,7 @@ _Wrap: TypeAlias = Sequence[bool] | bool | None
 _Order: TypeAlias = Literal["auto", "ring", "mesh"]
 
 __version__: str
+_C_API: object
 DEVICE_ASSIGNMENT_ATTR: str
 NUM_CORES_PER_REPLICA_ATTR: str
 TOPOLOGY_ATTR: str

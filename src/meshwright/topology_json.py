@@ -75,8 +75,11 @@ def restore(
 ) -> Topology:
     """Unpickle. Stored pickles name this function, so it cannot move."""
     _check_version(version)
-    ids, coords, hosts = (np.frombuffer(column, "<i4") for column in packed)
-    return _build(ids, coords.reshape(-1, 4), hosts, settings, extras)
+    try:
+        ids, coords, hosts = (np.frombuffer(column, "<i4") for column in packed)
+        return _build(ids, coords.reshape(-1, 4), hosts, settings, extras)
+    except (TypeError, ValueError) as error:
+        raise FormatError(f"the pickled topology is damaged: {error}", "bad_field") from None
 
 
 def _check_version(version: object) -> None:

@@ -18,7 +18,6 @@ namespace {
 
 constexpr std::string_view kMagic = "MWAL";
 constexpr char kVersion = 1;
-constexpr std::size_t kChecksumBytes = 8;
 
 // Every field but the two texts is a packed list of integers.
 enum Field : std::uint8_t {
@@ -35,15 +34,6 @@ enum Field : std::uint8_t {
 };
 
 using Numbers = std::vector<std::int64_t>;
-
-std::string checksum(std::string_view bytes) {
-  Hasher hasher;
-  for (const char byte : bytes) hasher.add(static_cast<unsigned char>(byte));
-  std::string result;
-  for (std::size_t i = 0; i < kChecksumBytes; ++i)
-    result += static_cast<char>(hasher.value() >> (8 * i));
-  return result;
-}
 
 [[noreturn]] void damaged(std::string_view problem) {
   fail(Fault::kFormat, "bad_snapshot", "not a sound allocator snapshot: ", problem);

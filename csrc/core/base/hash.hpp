@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 namespace meshwright::inline v1::detail {
 
@@ -20,5 +22,17 @@ class Hasher {
  private:
   std::uint64_t state_ = 0x243F6A8885A308D3ULL;
 };
+
+inline constexpr std::size_t kChecksumBytes = 8;
+
+// The hash of some bytes, little-endian.
+inline std::string checksum(std::string_view bytes) {
+  Hasher hasher;
+  for (const char byte : bytes) hasher.add(static_cast<unsigned char>(byte));
+  std::string result;
+  for (std::size_t i = 0; i < kChecksumBytes; ++i)
+    result += static_cast<char>(hasher.value() >> (8 * i));
+  return result;
+}
 
 }  // namespace meshwright::inline v1::detail

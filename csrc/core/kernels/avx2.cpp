@@ -245,11 +245,7 @@ template <typename Decode>
 MESHWRIGHT_AVX2 void whole_vectors_to_hops(Decode decode, int32_t first_id,
                                            const Geometry& geometry, std::span<const int32_t> a,
                                            const int32_t* b, int32_t* out) {
-  int32_t sides = 0, open = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    sides |= (geometry.bounds[axis] & 0xFF) << (8 * axis);
-    open |= geometry.wrap[axis] ? 0 : 0xFF << (8 * axis);
-  }
+  const auto [sides, open] = RingBytes(geometry);
   const __m256i first = _mm256_set1_epi32(first_id);
   for (size_t i = 0; i < a.size(); i += 8) {
     const __m256i from = decode(_mm256_sub_epi32(load(&a[i]), first));

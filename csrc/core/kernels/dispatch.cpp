@@ -14,7 +14,7 @@ namespace {
 std::atomic<const Kernels*> chosen{nullptr};
 
 std::vector<const Kernels*> runnable() {
-  std::vector<const Kernels*> tables{avx2_kernels(), &kPortableKernels};
+  std::vector<const Kernels*> tables{avx2_kernels(), neon_kernels(), &kPortableKernels};
   std::erase(tables, nullptr);
   return tables;
 }

@@ -40,6 +40,18 @@ struct PackedTable {
   }
 };
 
+// A byte for each axis of a packed coordinate: its side modulo 256, and all ones if it is open.
+struct RingBytes {
+  explicit RingBytes(const Geometry& geometry) {
+    for (int axis = 0; axis < 3; ++axis) {
+      sides |= (geometry.bounds[axis] & 0xFF) << (8 * axis);
+      open |= geometry.wrap[axis] ? 0 : 0xFF << (8 * axis);
+    }
+  }
+
+  std::int32_t sides = 0, open = 0;
+};
+
 inline constexpr std::size_t kSmallBatch = 8192;
 inline constexpr std::int64_t kShortRowBytes = 512;
 inline constexpr std::size_t kLineBytes = 64;
@@ -77,5 +89,6 @@ const Kernels& kernels();
 extern const Kernels kPortableKernels;
 // Null unless both the compiler's target and the running processor have the instructions.
 const Kernels* avx2_kernels();
+const Kernels* neon_kernels();
 
 }  // namespace meshwright::inline v1::detail

@@ -1,0 +1,40 @@
+"""Atheris's entry point for the parsers written in Python. MESHWRIGHT_FUZZ names the one to run."""
+
+import contextlib
+import os
+import sys
+
+import atheris
+
+with atheris.instrument_imports(include=["meshwright"]):
+    import meshwright as mw
+    from meshwright.cache import entry
+    from meshwright.readers import parse_topology
+    from meshwright.rpc import messages
+
+
+def topology_names(data: bytes) -> None:
+    """Read the data as a slice name, and as a file of any form."""
+    with contextlib.suppress(mw.Error):
+        mw.cloud_offer(data.decode(errors="replace"))
+    parse_topology(data)
+
+
+def rpc_messages(data: bytes) -> None:
+    with contextlib.suppress(mw.Error):
+        mw.cache.Cache().program(messages.read_program_request(data)[0] or "")
+    key, uid, header, chunks = messages.read_chunks(iter(data.split(b"\xff\xff")))
+    found = entry.Entry(key, uid, entry.assemble(header, chunks))
+    assert entry.assemble(*messages.read_chunks(messages.write_chunks(found))[2:]) == found.programs
+
+
+def run(data: bytes) -> None:
+    with contextlib.suppress(mw.Error):
+        PARSER(data)
+
+
+PARSER = {"topology_names": topology_names, "rpc_messages": rpc_messages}[
+    os.environ["MESHWRIGHT_FUZZ"]
+]
+atheris.Setup(sys.argv, run)
+atheris.Fuzz()

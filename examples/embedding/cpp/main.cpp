@@ -1,0 +1,24 @@
+// Allocates a slice and plans a mesh on it, with no Python.
+#include <iostream>
+#include <meshwright/allocator.hpp>
+#include <meshwright/placement.hpp>
+
+namespace mw = meshwright;
+
+int main() {
+  mw::GridSpec pod;
+  pod.geometry.bounds = {8, 8, 8};
+  pod.fabric.cube_size = 4;
+  mw::Allocator pool{mw::Topology(pod)};
+  const auto grant = pool.allocate({4, 4, 8});
+  if (!grant) return 1;
+
+  const mw::MeshAxis axes[] = {{.size = -1}, {.size = 8}};
+  const mw::MeshPlan plan = mw::plan_mesh(grant->topology(), axes);
+  std::cout << grant->hosts().size() << " hosts, " << plan.ids.size() << " devices\n";
+  try {
+    pool.allocate({3, 3, 3});
+  } catch (const mw::Error& error) {
+    std::cout << error.kind() << '\n';
+  }
+}
