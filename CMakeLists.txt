@@ -27,6 +27,7 @@ add_library(meshwright_core STATIC ${core_sources})
 add_library(meshwright::core ALIAS meshwright_core)
 meshwright_configure(meshwright_core)
 target_compile_features(meshwright_core PUBLIC cxx_std_20)
+target_link_libraries(meshwright_core PRIVATE pthread)
 target_include_directories(meshwright_core PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>
   $<INSTALL_INTERFACE:meshwright/include>

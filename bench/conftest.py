@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+import meshwright as mw
 from racing import Result
 
 RESULTS = []
@@ -43,6 +44,14 @@ def report():
     return lambda work, measured, floor="", aim="": RESULTS.append(
         (work, "", "", "", measured, floor, aim, "")
     )
+
+
+@pytest.fixture(params=[1, 2])
+def threads(request):
+    """Allow one thread, then two. The value is the words that say which."""
+    mw.set_max_threads(request.param)
+    yield ", two threads" if request.param == 2 else ""
+    mw.set_max_threads(1)
 
 
 def _time(call, count):

@@ -138,7 +138,7 @@ def test_unpad_to_views(race, count, longest):
 
 
 @pytest.mark.parametrize("reuse", [False, True])
-def test_pad_images(race, reuse):
+def test_pad_images(race, reuse, threads):
     rng = np.random.default_rng(0)
     images = [rng.random((*rng.integers(64, 513, 2), 3), np.float32) for _ in range(64)]
     out = np.ones((64, 512, 512, 3), np.float32) if reuse else None
@@ -154,7 +154,7 @@ def test_pad_images(race, reuse):
 
     assert np.array_equal(shapes.pad(images, (512, 512, 3), out=out)[0].copy(), with_numpy())
     peer = Peer("best NumPy", with_numpy, 1, 2 if reuse else None)
-    work = f"`pad`, 64 images{' with `out=`' if reuse else ''}"
+    work = f"`pad`, 64 images{' with `out=`' if reuse else ''}{threads}"
     race(work, lambda: shapes.pad(images, (512, 512, 3), out=out), peer, rounds=11)
 
 

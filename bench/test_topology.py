@@ -49,12 +49,12 @@ def test_coords_to_ids(race):
     race("`coords_to_ids`, 4,096", calls[0], *peers, copy)
 
 
-def test_coords_to_ids_from_memory(race):
+def test_coords_to_ids_from_memory(race, threads):
     ids, coords = sample(10_000_000)
     out = np.empty_like(ids)
     assert_array_equal(POD.coords_to_ids(coords, out=out), ids)
     copy = copy_limit(100_000_000, 1.3, 1.0, "copying 100 MB")
-    race("`coords_to_ids`, 10 million", lambda: POD.coords_to_ids(coords, out=out), copy)
+    race(f"`coords_to_ids`, 10 million{threads}", lambda: POD.coords_to_ids(coords, out=out), copy)
 
 
 def test_ids_to_coords(race):

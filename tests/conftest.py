@@ -29,6 +29,13 @@ def kernel_path(request):
     mw.set_kernel_path(before)
 
 
+@pytest.fixture(params=[1, 3])
+def max_threads(request):
+    mw.set_max_threads(request.param)
+    yield request.param
+    mw.set_max_threads(1)
+
+
 @pytest.fixture
 def cli(capsys):
     """Run the command line, check its status, and return what it printed."""

@@ -262,6 +262,10 @@ void register_topology(py::module_& module) {
   bind_properties(type);
   bind_lookups(type);
 
+  module.def(
+      "set_max_threads", [](handle count) { set_max_threads(to_int32(count, "count")); }, "count"_a,
+      "Let `coords_to_ids` and `shapes.pad` use this many threads on 32 MB or more. It starts at "
+      "1.");
   module.def("kernel_path", &kernel_path, "Return the instruction set that batch calls use.");
   module.def(
       "kernel_paths", [] { return make_tuple_of(kernel_paths()); },

@@ -28,6 +28,7 @@ from ._core import (
     logical_host_alias,
     outside_compilation_host,
     set_kernel_path,
+    set_max_threads,
 )
 from .errors import (
     ArgumentError,
@@ -137,6 +138,7 @@ __all__ = [
     "resolve_devices",
     "score_mesh",
     "set_kernel_path",
+    "set_max_threads",
     "topology",
     "topology_from_devices",
     "topology_from_env",

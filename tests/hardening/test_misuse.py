@@ -37,7 +37,10 @@ def callables(owner):
     ]
     for name in names:
         with contextlib.suppress(mw.Error):
-            if callable(found := getattr(owner, name)) and name != "set_kernel_path":
+            if callable(found := getattr(owner, name)) and name not in (
+                "set_kernel_path",
+                "set_max_threads",
+            ):
                 yield found
 
 

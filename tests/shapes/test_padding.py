@@ -85,7 +85,7 @@ def test_values_and_lists_agree_with_arrays(kernel_path, lengths, inner, side, d
 
 
 @pytest.mark.parametrize(("fill", "shift"), [(0, None), (0, 0), (1.5, 3)])
-def test_outputs_too_large_for_the_cache(kernel_path, fill, shift):
+def test_outputs_too_large_for_the_cache(kernel_path, max_threads, fill, shift):
     arrays = [np.random.default_rng(n).random((n, 1201 - n, 3), np.float32) for n in (1100, 3, 700)]
     want = reference(arrays, (1100, 1198, 3), fill, "right")
     out = (

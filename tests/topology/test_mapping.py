@@ -63,7 +63,7 @@ def test_any_bad_row_is_named_and_out_is_untouched(kernel_path, topo, row, axis,
 
 
 @pytest.mark.parametrize("shift", [0, 1, 4])
-def test_batches_too_large_for_the_cache(kernel_path, shift):
+def test_batches_too_large_for_the_cache(kernel_path, max_threads, shift):
     ids = np.random.default_rng(0).integers(POD.num_devices, size=2_200_003, dtype=np.int32)
     coords = np.empty(4 * ids.size + shift, np.int32)[shift:].reshape(-1, 4)
     POD.ids_to_coords(ids, out=coords)

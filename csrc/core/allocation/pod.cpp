@@ -116,7 +116,8 @@ std::vector<Chip> Grant::origins() const {
 
 std::vector<std::int32_t> Grant::hosts() const {
   const Pod& pod = *record_->pod;
-  const auto& [axes, block] = record_->place.orientation;
+  const auto& axes = record_->place.orientation.axes;
+  const Extent& block = record_->place.orientation.block;
   const Extent grid = job_grid(*record_);
   std::vector<std::int32_t> numbers;
   numbers.reserve(volume(grid));

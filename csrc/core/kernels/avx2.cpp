@@ -298,6 +298,19 @@ MESHWRIGHT_AVX2 void pad_short_rows(std::span<const std::byte* const> rows,
   }
 }
 
+MESHWRIGHT_AVX2 void unpad_short_rows(const std::byte* rows, std::span<const std::int64_t> lengths,
+                                      std::int64_t item_bytes, std::int64_t row_bytes,
+                                      std::byte* out) {
+  const std::int64_t last = row_bytes - 32;
+  for (const std::int64_t length : lengths) {
+#pragma GCC unroll 4
+    for (std::int64_t at = 0; at < last; at += 32) store(out + at, load(rows + at));
+    store(out + last, load(rows + last));
+    out += length * item_bytes;
+    rows += row_bytes;
+  }
+}
+
 MESHWRIGHT_AVX2 void stream_lines(std::span<const std::byte> lines, std::byte* out) {
   for (size_t at = 0; at < lines.size(); at += 32) store<true>(out + at, load(&lines[at]));
 }
@@ -305,8 +318,9 @@ MESHWRIGHT_AVX2 void stream_lines(std::span<const std::byte> lines, std::byte* o
 MESHWRIGHT_AVX2 void finish_streaming() { _mm_sfence(); }
 
 constexpr Kernels kAvx2Kernels{
-    "avx2",        narrow,        all_in_range,   coords_to_cells, small_coords_to_cells,
-    unpack_coords, hop_distances, pad_short_rows, stream_lines,    finish_streaming};
+    "avx2",          narrow,        all_in_range,   coords_to_cells,  small_coords_to_cells,
+    unpack_coords,   hop_distances, pad_short_rows, unpad_short_rows, stream_lines,
+    finish_streaming};
 
 }  // namespace
 

@@ -12,6 +12,7 @@ using namespace detail;
 namespace {
 
 std::atomic<const Kernels*> chosen{nullptr};
+std::atomic<int> thread_limit{1};
 
 std::vector<const Kernels*> runnable() {
   std::vector<const Kernels*> tables{avx2_kernels(), neon_kernels(), &kPortableKernels};
@@ -50,6 +51,14 @@ std::vector<std::string_view> kernel_paths() {
   std::vector<std::string_view> names;
   for (const Kernels* table : runnable()) names.push_back(table->name);
   return names;
+}
+
+int max_threads() noexcept { return thread_limit.load(std::memory_order_relaxed); }
+
+void set_max_threads(int count) {
+  if (count < 1)
+    refuse("bad_number", "the number of threads is ", count, "; it must be at least 1");
+  thread_limit.store(count);
 }
 
 std::string_view kernel_path() { return kernels().name; }

@@ -78,6 +78,9 @@ struct Kernels {
   // Right-pads rows of 4- or 8-byte elements to `row_bytes`, which is 32 to kShortRowBytes.
   void (*pad_short_rows)(std::span<const std::byte* const> rows, const std::int64_t* lengths,
                          std::int64_t row_bytes, std::span<const std::byte> fill, std::byte* out);
+  // Copies each whole row, but moves on in `out` by only its length, so the next covers the excess.
+  void (*unpad_short_rows)(const std::byte* rows, std::span<const std::int64_t> lengths,
+                           std::int64_t item_bytes, std::int64_t row_bytes, std::byte* out);
   // Copies whole, aligned cache lines past the cache. finish_streaming() must follow the last.
   void (*stream_lines)(std::span<const std::byte> lines, std::byte* out);
   void (*finish_streaming)();

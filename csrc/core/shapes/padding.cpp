@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/message.hpp"
+#include "kernels/threads.hpp"
 #include "meshwright/shapes.hpp"
 #include "shapes/writers.hpp"
 #include "topology/describe.hpp"
@@ -116,20 +117,20 @@ struct Collector {
 
 void unpad_rows(const PaddedLayout& layout, const std::byte* from, Sizes lengths,
                 std::span<std::byte> out) {
-  constexpr std::int64_t kChunk = 64;
   const std::int64_t item = layout.item_bytes, row = layout.bounds[0] * item;
-  const bool overshoots = !layout.pad_left && row <= kShortRowBytes && row % kChunk == 0;
   std::byte* to = out.data();
-  for (const std::int64_t length : lengths) {
-    const std::int64_t size = length * item;
-    if (overshoots && out.data() + out.size() - to >= row) {
-      // Whole chunks need no call, and the next row writes over the excess.
-      for (std::int64_t at = 0; at < size; at += kChunk) std::memcpy(to + at, from + at, kChunk);
-    } else {
-      std::copy_n(layout.pad_left ? from + row - size : from, size, to);
-    }
-    to += size;
-    from += row;
+  std::size_t done = 0;
+  const auto kernel = kernels().unpad_short_rows;
+  if (kernel != nullptr && !layout.pad_left && row >= 32 && row <= kShortRowBytes) {
+    // The kernel writes whole rows, so it must stop a row's length short of the end.
+    std::int64_t left_over = 0;
+    for (done = lengths.size(); done > 0 && left_over < row;) left_over += lengths[--done] * item;
+    kernel(from, lengths.first(done), item, row, to);
+    to += std::ssize(out) - left_over;
+  }
+  for (; done < lengths.size(); ++done) {
+    const std::int64_t size = lengths[done] * item;
+    to = std::copy_n(from + done * row + (layout.pad_left ? row - size : 0), size, to);
   }
 }
 
@@ -176,17 +177,25 @@ void pad(const PaddedLayout& layout, const RaggedArrays& arrays, std::span<const
   if (!arrays.strides.empty())
     check_same_length("pad: strides and sizes", arrays.strides.size(), arrays.sizes.size());
   check_sizes(layout, arrays.sizes);
-  if (out.empty() || pad_short_rows(layout, arrays, fill, out.data())) return;
+  if (out.empty()) return;
   const FillPattern pattern(fill);
   const Kernels& kernel = kernels();
-  if (destination == Destination::kReused && out.size() >= kStreamBytes &&
-      kernel.stream_lines != nullptr) {
-    write_entries(layout, arrays, StreamingWriter(kernel, out.data(), pattern));
-  } else {
-    write_entries(layout, arrays,
-                  DirectWriter(out.data(), pattern,
-                               destination == Destination::kZeroed && pattern.is_zero()));
-  }
+  const bool stream = destination == Destination::kReused && out.size() >= kStreamBytes &&
+                      kernel.stream_lines != nullptr;
+  share_out(arrays.data.size(), out.size(), [&](std::size_t begin, std::size_t end) {
+    const std::size_t rank = layout.bounds.size();
+    const auto rows = [&](Sizes table) {
+      return table.empty() ? table : table.subspan(begin * rank, (end - begin) * rank);
+    };
+    const RaggedArrays part{arrays.data.subspan(begin, end - begin), rows(arrays.sizes),
+                            rows(arrays.strides)};
+    std::byte* const target = out.data() + out.size() / arrays.data.size() * begin;
+    if (pad_short_rows(layout, part, fill, target)) return;
+    if (stream) return write_entries(layout, part, StreamingWriter(kernel, target, pattern));
+    write_entries(
+        layout, part,
+        DirectWriter(target, pattern, destination == Destination::kZeroed && pattern.is_zero()));
+  });
 }
 
 std::vector<std::int64_t> offsets_to_lengths(Sizes offsets, std::int64_t num_values) {

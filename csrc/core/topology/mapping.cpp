@@ -1,11 +1,13 @@
 // Topology's lookups: ids, coordinates, hosts and ordinals, one at a time and in batches.
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <memory>
 
 #include "base/message.hpp"
 #include "kernels/batch.hpp"
 #include "kernels/kernels.hpp"
+#include "kernels/threads.hpp"
 #include "meshwright/topology.hpp"
 #include "topology/describe.hpp"
 
@@ -128,7 +130,13 @@ void Topology::coords_to_ids(std::span<const Int> coords, std::span<std::int32_t
     if (small_coords_to_ids(*layout_, coords, out)) return;
   }
   write_staged(out, [&](std::int32_t* target) {
-    if (vector_coords_to_ids(*layout_, coords, target)) return;
+    std::atomic<bool> done = true;
+    share_out(out.size(), coords.size_bytes(), [&](std::size_t begin, std::size_t end) {
+      if (!vector_coords_to_ids(*layout_, coords.subspan(4 * begin, 4 * (end - begin)),
+                                target + begin))
+        done = false;
+    });
+    if (done) return;
     for (std::size_t i = 0; i < out.size(); ++i) {
       const WideCoord at{coords[4 * i], coords[4 * i + 1], coords[4 * i + 2], coords[4 * i + 3]};
       const std::int32_t id = find_id(at);
