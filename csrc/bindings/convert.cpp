@@ -20,6 +20,12 @@ bool is_bool(py::handle value) {
   fail_type(what, wanted, given);
 }
 
+py::tuple ordered_items(py::handle value, std::string_view what) {
+  if (!PyTuple_Check(value.ptr()) && (PyAnySet_Check(value.ptr()) || PyDict_Check(value.ptr())))
+    fail_type(what, "a sequence", value);
+  return to_items(value, what);
+}
+
 }  // namespace
 
 bool is_integer(py::handle value) {
@@ -107,7 +113,7 @@ py::tuple to_items(py::handle value, std::string_view what) {
 }
 
 std::vector<std::int64_t> to_int64s(py::handle value, std::string_view what) {
-  const py::tuple items = to_items(value, what);
+  const py::tuple items = ordered_items(value, what);
   const std::string entry = concat("each entry of ", what);
   std::vector<std::int64_t> values;
   values.reserve(items.size());
@@ -116,7 +122,7 @@ std::vector<std::int64_t> to_int64s(py::handle value, std::string_view what) {
 }
 
 Extent to_triple(py::handle value, std::string_view what, std::int32_t implied) {
-  const py::tuple items = to_items(value, what);
+  const py::tuple items = ordered_items(value, what);
   if (items.size() != 2 && items.size() != 3) {
     refuse("bad_rank", what, " has ", items.size(), " entries; it needs (x, y, z) or (x, y)");
   }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import numbers
 import operator
+from collections.abc import Mapping, Set
 from typing import Any, TypeVar
 
 from .errors import ArgumentError, ArgumentTypeError, MissingExtraError
@@ -34,11 +35,11 @@ def integer(value: Any, what: str, minimum: int | None = None) -> int:
     return number
 
 
-def items(value: Any, what: str) -> tuple[Any, ...]:
-    """Take a snapshot of any iterable other than text."""
+def items(value: Any, what: str, *, any_order: bool = False) -> tuple[Any, ...]:
+    """Take a snapshot of an iterable. Text is refused, and sets and mappings if order matters."""
     if isinstance(value, list | tuple):
         return tuple(value)
-    if isinstance(value, str | bytes):
+    if isinstance(value, str | bytes) or (isinstance(value, Set | Mapping) and not any_order):
         raise wrong_type(what, "a sequence", value)
     try:
         iterator = iter(value)
@@ -67,6 +68,15 @@ def require(module: str, extra: str, purpose: str) -> Any:
 def seconds(value: Any, what: str, *, allow_zero: bool = False) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise wrong_type(what, "a number of seconds", value)
-    if not 0 <= float(value) <= 1e9 or (value == 0 and not allow_zero):
-        raise ArgumentError(f"{what} is {value}; it must be a positive time", "bad_number")
+    if value < 0 or not value <= 1e9 or (value == 0 and not allow_zero):
+        raise ArgumentError(
+            f"{what} is {quote(value)}; it must be positive, up to 1e9", "bad_number"
+        )
     return float(value)
+
+
+def callback(value: T, what: str) -> T:
+    """Check a function that may be None."""
+    if value is not None and not callable(value):
+        raise wrong_type(what, "callable", value)
+    return value

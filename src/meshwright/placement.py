@@ -268,7 +268,9 @@ def _axes(
         if weights is not None and weight is None:
             raise ArgumentError(f"weights gives none for {quote(name)}", "bad_weights")
         if runs is not None:
-            listed = (runs,) if isinstance(runs, str) else items(runs, "each axis's collectives")
+            listed = (
+                (runs,) if isinstance(runs, str) else items(runs, "collectives", any_order=True)
+            )
             runs = tuple(str(collective).replace("-", "_") for collective in listed)
         axes.append((size, weight, runs))
     return axes

@@ -49,6 +49,15 @@ def test_built_keys():
     assert len({build_key("f", **base | change) for change in changes}) == len(changes)
     key = build_key("f", **base | {"constants": [np.arange(4, dtype=">i4")]})
     assert f"{key}\n" == (DATA / "formats/cache-key-v1.txt").read_text()
+    for unclear in (
+        {"shapes": {"x": (8,)}},
+        {"shapes": {(1,), (2,)}},
+        {"shapes": [np.zeros(3, int)]},
+        {"constants": [[2**63 + 1, -1]]},
+        {"options": "-O2"},
+    ):
+        with pytest.raises(mw.Error):
+            build_key("f", **base | unclear)
     with refused("bad_cache_key"):
         CacheKey("a|b")
     assert [mw.cache.session_name(m) for m in (None, SimpleNamespace(name="s"))] == ["", "s"]

@@ -206,6 +206,7 @@ def test_host_layout():
         ({"bounds": (2**20,) * 3}, "mesh_too_large"),
         ({"bounds": (1024, 1024, 5)}, "too_many_devices"),
         ({"bounds": (4,)}, "bad_rank"),
+        ({"bounds": {8, 4}}, "bad_type"),
         ({"bounds": (4, 4, 4), "twisted": True}, "bad_twist"),
         ({"bounds": (4, 4, 8), "twisted": True, "wrap": (True, False, True)}, "bad_twist"),
         ({"bounds": (4, 4, 4), "chips_per_host_bounds": (3, 1, 1)}, "bad_host_bounds"),

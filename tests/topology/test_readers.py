@@ -37,8 +37,10 @@ def test_every_form_however_it_was_saved(form, saved, tmp_path):
 
 @pytest.mark.parametrize("form", FORMS, ids=lambda path: path.name)
 def test_every_reader_takes_links_and_a_generation(form):
-    topo = mw.load_topology(form, wrap=(False, False, True), generation="v4")
-    assert (topo.wrap, topo.generation) == ((False, False, True), "v4")
+    topo = mw.load_topology(form, wrap=(False, False, True), generation="v5p")
+    assert (topo.wrap, topo.generation) == ((False, False, True), "v5p")
+    with pytest.raises(mw.ArgumentError, match="contradicts|one chip deep"):
+        mw.load_topology(form, generation="v5e")
     assert mw.load_topology(form, twisted=True).twisted
 
 

@@ -142,7 +142,7 @@ class Inventory:
         return Explanation("fragmented", f"{counts}, but not as a whole, healthy slice")
 
     def _known(self, nodes: Iterable[str]) -> set[str]:
-        names = {instance(node, str, "each node") for node in items(nodes, "nodes")}
+        names = {instance(node, str, "each node") for node in items(nodes, "nodes", any_order=True)}
         if unknown := names - self._holding.keys():
             raise ArgumentError(f"there is no TPU node {quote(min(unknown))}", "unknown_host")
         return names

@@ -171,7 +171,7 @@ def replay(
 
 def _plan_failures(simulation: _Simulation, failures: Failures) -> None:
     if not (0 <= failures.per_day < math.inf and 0 <= failures.repair_seconds < math.inf):
-        raise ArgumentError("the failure rate and repair time must not be negative", "bad_number")
+        raise ArgumentError("the failure rate and repair time must be finite, from 0", "bad_number")
     when, last, rate = simulation.now, simulation.result.last_arrival, failures.per_day / 86400
     if (last - when) * rate > MAX_FAILURES:
         raise LimitError(f"that would be over {MAX_FAILURES:,} failures", "too_many_failures")

@@ -103,9 +103,7 @@ def _value(cell: str, comma: str, name: str, line: int) -> float:
     value = float(text) if is_sound and _NUMBER.fullmatch(text) else math.nan
     is_time = name in _COLUMNS[:2]
     if not (0 <= value < 1e15 if is_time else 1 <= value < 2**31 and value.is_integer()):
-        wanted = (
-            "a number of seconds, not negative" if is_time else "a positive whole number of chips"
-        )
+        wanted = "seconds, from 0 to 1e15" if is_time else "a positive whole number of chips"
         raise FormatError(
             f"line {line}: {name} is {quote(cell)}; it should be {wanted}", "bad_field"
         )

@@ -14,7 +14,7 @@ from .._arrays import as_array, as_integers
 from .._checks import instance, integer, items, quote
 from .._core import BoundedShape, DeviceAssignment, to_shape
 from ..errors import ArgumentError, LimitError
-from ..shapes.dtypes import check_dtype
+from ..shapes.dtypes import cast, check_dtype
 
 MAX_KEY_LENGTH = 4096
 
@@ -107,6 +107,8 @@ def _digest(parts: Iterable[Any]) -> str:
 
 def _array_digest(value: ArrayLike) -> str:
     array = as_array(value, "each constant")
+    if isinstance(value, list | tuple) and array.dtype.kind == "f":
+        cast(np.array(value, object), array.dtype, "a constant")  # Huge integers would be rounded.
     array = np.require(array, check_dtype(array.dtype), "C")
     return _digest([str(array.dtype), str(array.shape), array.reshape(-1).view(np.uint8)])
 
@@ -114,7 +116,11 @@ def _array_digest(value: ArrayLike) -> str:
 def _shape_text(shape: Any) -> str:
     if isinstance(shape, str | BoundedShape):
         return str(shape)
-    if hasattr(shape, "shape") and hasattr(shape, "dtype") and not isinstance(shape, np.ndarray):
+    if isinstance(shape, np.ndarray) and shape.dtype == np.int64 and shape.ndim == 1:
+        raise ArgumentError(
+            "an int64 vector could be a shape or have one; pass a tuple, or text", "ambiguous"
+        )
+    if hasattr(shape, "shape") and hasattr(shape, "dtype"):
         return f"{shape.dtype}{to_shape(shape.shape)}"
     return str(to_shape(shape))
 
@@ -134,18 +140,16 @@ def build_key(
     Args:
         program: Its text or bytes.
         compiler_version: Any text that changes when the compiler does.
-        shapes: Each is a shape tensor, text such as f32[8,128], or has `shape` and `dtype`.
+        shapes: Each is a tuple of sizes, text such as f32[8,128], or has `shape` and `dtype`.
         device_assignment: An assignment, or an array of device ids.
         constants: Arrays that are compiled in. They make the fingerprint.
         session_handle: Kept in the key if there are constants.
         options: Compiler flags, the target, and whatever else matters.
     """
     ids = as_integers(getattr(device_assignment, "ids", device_assignment), "device_assignment")
-    settings = [
-        instance(text, str, "each option")
-        for pair in sorted((options or {}).items())
-        for text in pair
-    ]
+    given = instance({} if options is None else options, Mapping, "options")  # type: ignore[type-abstract]
+    pairs = [[instance(text, str, "each option") for text in pair] for pair in given.items()]
+    settings = [text for pair in sorted(pairs) for text in pair]
     fingerprints = [_array_digest(constant) for constant in items(constants, "constants")]
     prefix = _digest(
         [

@@ -77,11 +77,14 @@ def read_topology(args: argparse.Namespace) -> Topology | MultiSlice:
             )
     common = {"wrap": args.wrap, "twisted": args.twisted, "devices_per_chip": args.devices_per_chip}
     if named:
-        block = args.chips_per_host and parse_shape(args.chips_per_host, "--chips-per-host")
+        given = args.chips_per_host
+        block = None if given is None else parse_shape(given, "--chips-per-host")
         slices = 1 if args.slices is None else args.slices
         return topology(args.topology, chips_per_host_bounds=block, num_slices=slices, **common)
     if args.topology == "-":
-        return parse_topology(sys.stdin.buffer.read(), generation=args.generation, **common)
+        return parse_topology(
+            sys.stdin.buffer.read() if sys.stdin else b"", generation=args.generation, **common
+        )
     return load_topology(args.topology, generation=args.generation, **common)
 
 

@@ -25,7 +25,7 @@ class Claim(Generic[T]):
 
 @dataclass(frozen=True)
 class Overrides:
-    """What the caller says, which outranks the input."""
+    """What the caller says. The links outrank the input's, and the rest must agree with it."""
 
     wrap: Sequence[bool] | bool | None = None
     twisted: bool | None = None
@@ -95,10 +95,12 @@ class Description:
                 "both the host bounds and the chips-per-host bounds",
                 "missing_field",
             )
+        if overrides.generation is not None:
+            families.append(
+                Claim(generation(overrides.generation), f"generation={overrides.generation!r}")
+            )
         claimed = agreed(families)
         family = claimed.value if claimed else None
-        if overrides.generation is not None:
-            family = generation(overrides.generation)
         block = self._host_block(shape, family, named.host_chips if named else None)
         if family:
             check_describable(family, shape.value, block)

@@ -11,7 +11,7 @@ from .._checks import wrong_type
 from .._core import Topology
 from .._files import StrPath, decode, json_start, parse_json, read_bytes, wide_encoding
 from ..catalogue.registry import generation as generation_named
-from ..catalogue.slices import fabric_of, topology
+from ..catalogue.slices import check_describable, fabric_of, topology
 from ..errors import ArgumentError, FormatError
 from ..multislice import MultiSlice
 from . import devices, gcloud
@@ -57,7 +57,8 @@ def parse_topology(
 
     The forms are a TopologyProto (binary or text), printed JAX devices, TPU_* variables, tpu-env
     text, `gcloud ... describe` output, a slice name, and `Topology.to_json`. The keywords say what
-    the input does not, or outrank it. Several slices give a MultiSlice.
+    the input does not, and `wrap` and `twisted` outrank it.
+    Several slices give a MultiSlice.
     """
     if not isinstance(data, str | bytes | bytearray | memoryview):
         raise wrong_type("data", "text or bytes", data)
@@ -106,6 +107,10 @@ def _read_documents(documents: list[Any], overrides: Overrides) -> Topology | Mu
     if isinstance(document, dict):
         if document.get("format") == topology_json.FORMAT:
             return _override(topology_json.from_document(document), overrides)
+        if "items" in document:
+            raise FormatError(
+                "a list of Kubernetes nodes is read by load_inventory", "unknown_format"
+            )
         if gcloud.is_node(document):
             return gcloud.read_node(document, overrides)
         if variables := Variables(document):
@@ -128,6 +133,13 @@ def _override_slice(found: Topology, overrides: Overrides) -> Topology:
             "contradiction",
         )
     if overrides.generation is not None:
+        family = generation_named(overrides.generation)
+        if found.generation not in (None, family.name):
+            raise FormatError(
+                f"generation={overrides.generation!r} contradicts the input's {found.generation}",
+                "contradiction",
+            )
+        check_describable(family, found.bounds, block=True)
         has_links = found.generation is not None or any(found.wrap)
         found = Topology.from_arrays(
             found.ids,
@@ -138,6 +150,6 @@ def _override_slice(found: Topology, overrides: Overrides) -> Topology:
             devices_per_chip=found.devices_per_chip,
             wrap=found.wrap if has_links else None,
             twisted=found.twisted,
-            **fabric_of(generation_named(overrides.generation)),
+            **fabric_of(family),
         )._with_proto_extras(found._proto_extras)
     return found.with_links(overrides.wrap, overrides.twisted)

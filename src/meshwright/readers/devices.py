@@ -15,7 +15,7 @@ from .._core import Topology
 from ..catalogue.hardware import Generation
 from ..catalogue.registry import find_generation
 from ..catalogue.registry import generation as generation_named
-from ..catalogue.slices import fabric_of
+from ..catalogue.slices import check_describable, fabric_of
 from ..errors import ArgumentError, FormatError
 from ..multislice import ID_STRIDE, MultiSlice
 from .description import Overrides
@@ -57,7 +57,9 @@ def topology_from_devices(
 
 
 def list_devices(devices: Iterable[Any]) -> tuple[Any, ...]:
-    listed = items(devices.flat if isinstance(devices, np.ndarray) else devices, "devices")
+    listed = items(
+        devices.flat if isinstance(devices, np.ndarray) else devices, "devices", any_order=True
+    )
     if not listed:
         raise ArgumentError("there are no devices", "no_devices")
     return listed
@@ -134,4 +136,7 @@ def _assemble(
         )
         for rows in np.split(table, starts)
     ]
+    if family:
+        for part in slices:
+            check_describable(family, part.bounds, block=True)
     return slices[0] if len(slices) == 1 else MultiSlice(slices, table[[0, *starts], _SLICE])

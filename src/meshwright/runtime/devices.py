@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, final
 
-from .._checks import items, quote, wrong_type
+from .._checks import callback, instance, items, quote, wrong_type
 from .._core import DeviceName
 from ..errors import ArgumentError
 
@@ -29,6 +29,7 @@ class Tensor:
     is_resource: bool = False
 
 
+@final
 @dataclass(frozen=True, slots=True, eq=False)
 class Op:
     """A callable, its inputs, and perhaps the name of the device that should run it."""
@@ -37,6 +38,12 @@ class Op:
     fn: Callable[..., Any]
     inputs: Sequence[Any] = ()
     device: str | None = None
+
+    def __post_init__(self) -> None:
+        callback(self.fn, "fn")
+        object.__setattr__(self, "inputs", items(self.inputs, "inputs"))
+        if self.device is not None:
+            instance(self.device, str, "device")
 
 
 class CustomDevice(abc.ABC):
@@ -84,7 +91,7 @@ class DeviceHandler:
     """A registry of custom devices, which sends each op to the right one. Safe from any thread."""
 
     def __init__(self, physical_devices: Iterable[str] = ()) -> None:
-        self._physical = {HOST_CPU, *items(physical_devices, "physical_devices")}
+        self._physical = {HOST_CPU, *items(physical_devices, "physical_devices", any_order=True)}
         self._devices: dict[str | None, CustomDevice] = {}
         self._lock = threading.Lock()
 
@@ -111,6 +118,8 @@ class DeviceHandler:
         if it has one; otherwise the first resource input does, by being on A or not; and with no
         resource, A runs an op that requested nothing.
         """
+        if type(op) is not Op:
+            raise wrong_type("op", "an Op", op)
         owner: Any = None
         resource = None
         for tensor in op.inputs:

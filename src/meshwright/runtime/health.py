@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Self
 
-from .._checks import integer, items, seconds
+from .._checks import callback, integer, items, seconds
 from ..errors import CoordinateError
 from .executor import join
 
@@ -61,8 +61,10 @@ class HealthMonitor:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._timeout, self._clock = seconds(timeout, "timeout"), clock
-        self._on_down, self._on_up = on_down, on_up
-        numbers = sorted(integer(host, "each host") for host in items(hosts, "hosts"))
+        self._on_down, self._on_up = callback(on_down, "on_down"), callback(on_up, "on_up")
+        numbers = sorted(
+            integer(host, "each host") for host in items(hosts, "hosts", any_order=True)
+        )
         self._last_beat = dict.fromkeys(numbers, clock())
         self._down: frozenset[int] = frozenset()
         self._polling = threading.RLock()  # Keeps the callbacks in order. Beats never wait for it.
@@ -74,7 +76,7 @@ class HealthMonitor:
         return sorted(self._down)
 
     def beat(self, host: int) -> None:
-        if host not in self._last_beat:
+        if integer(host, "host") not in self._last_beat:
             raise CoordinateError(f"the monitor does not watch host {host}", "unknown_host")
         self._last_beat[host] = self._clock()
 

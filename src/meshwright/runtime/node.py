@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from .._checks import integer
+from .._checks import instance, integer
 from ..errors import CoordinateError, StateError
 from .executor import CoreExecutor
 from .system import System, get_preferred_system
@@ -13,7 +13,7 @@ from .system import System, get_preferred_system
 def _chosen(system: System | None) -> System:
     if system is None and (system := get_preferred_system()) is None:
         raise StateError("give a system, or call set_preferred_system first", "no_system")
-    return system
+    return instance(system, System, "system")  # type: ignore[type-abstract]
 
 
 class NodeContext:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import items
+from .._checks import instance, items
 from ..errors import ArgumentError, Error, StateError
 from .devices import CustomDevice, Op, Tensor, custom_device_of, value_of
 from .node import NodeContext
@@ -83,7 +83,8 @@ class ParallelDevice(CustomDevice):
     def __init__(self, name: str, systems: System | Iterable[System]) -> None:
         super().__init__(name)
         hosts = (systems,) if isinstance(systems, System) else items(systems, "systems")
-        self._cores = [NodeContext(n, host) for host in hosts for n in range(len(host.core_ids))]
+        checked = [instance(host, System, "each system") for host in hosts]  # type: ignore[type-abstract]
+        self._cores = [NodeContext(n, host) for host in checked for n in range(len(host.core_ids))]
         self.core_ids = tuple(core.core_id for core in self._cores)
         if not 0 < len(self.core_ids) == len(set(self.core_ids)):
             raise ArgumentError("the systems must have cores, and none in common", "duplicate_id")

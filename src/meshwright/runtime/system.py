@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import instance, seconds
+from .._checks import callback, instance, seconds
 from .._core import Topology
 from ..errors import (
     ArgumentError,
@@ -47,7 +47,7 @@ class System(abc.ABC):
         self.backend: Any = None  # Whatever start_host returned with the ids.
         self.generation = 0
         self._send_beat, self._interval = (
-            heartbeat,
+            callback(heartbeat, "heartbeat"),
             seconds(heartbeat_interval, "heartbeat_interval"),
         )
         self._heartbeat: Heartbeat | None = None

@@ -19,7 +19,7 @@ def check_dtype(dtype: Any) -> DType:
     """Return the dtype in native byte order, refusing one whose elements are not plain bytes."""
     try:
         found: DType = np.dtype(dtype)
-    except (TypeError, ValueError) as error:
+    except (SyntaxError, TypeError, ValueError) as error:
         raise ArgumentTypeError(str(error), "bad_dtype") from None
     if found.hasobject or not found.itemsize or found.shape:
         raise ArgumentTypeError(f"elements of dtype {found} have no fixed size", "bad_dtype")

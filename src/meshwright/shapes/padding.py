@@ -55,7 +55,7 @@ class Request:
 
 
 def _is_left(side: str) -> bool:
-    if side not in ("left", "right"):
+    if not isinstance(side, str) or side not in ("left", "right"):
         raise ArgumentError(f"side is {quote(side)}; choose left or right", "bad_choice")
     return side == "left"
 
