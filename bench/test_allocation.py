@@ -132,5 +132,5 @@ def test_memory_is_flat(report):
             held[slot] = pool.allocate(shape)
         sizes.append(resident_bytes())
     pool.audit()
-    work = f"Memory growth over ten million operations ({time.perf_counter() - start:.0f} s)"
+    work = f"Memory change over ten million operations ({time.perf_counter() - start:.0f} s)"
     report(work, f"{(sizes[1] - sizes[0]) // 1024} KiB")

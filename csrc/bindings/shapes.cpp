@@ -55,7 +55,6 @@ void for_each_shape(handle vectors, auto start, auto visit) {
 
 // A tuple of integers can be in no cycle, so the collector need never look at it.
 py::tuple shape_tuple(Shape shape) {
-  const PauseCollector paused;  // A finaliser could otherwise free the memory of `shape`.
   py::tuple result = make_tuple_of(shape);
   if (!shape.empty()) PyObject_GC_UnTrack(result.ptr());
   return result;
@@ -67,6 +66,8 @@ void bind_tensors(py::module_& module) {
       [](handle vector) {
         const py::object array = shape_tensor(vector, 1, -1);
         count_elements(row_of(array));
+        const PauseCollector paused;  // A finaliser could otherwise free the memory of the row.
+
         return shape_tuple(row_of(array));
       },
       "vector"_a,
@@ -74,13 +75,25 @@ void bind_tensors(py::module_& module) {
   module.def(
       "to_shapes",
       [](handle vectors) {
-        std::vector<py::tuple> shapes;
+        std::vector<std::int64_t> dims;
+        std::vector<std::size_t> ends{0};
         for_each_shape(
-            vectors, [&](py::ssize_t count) { shapes.reserve(count); },
-            [&](py::ssize_t, Shape shape, std::int64_t) { shapes.push_back(shape_tuple(shape)); });
-        py::list result(shapes.size());
-        for (std::size_t i = 0; i < shapes.size(); ++i)
-          PyList_SET_ITEM(result.ptr(), i, shapes[i].release().ptr());
+            vectors,
+            [&](py::ssize_t count) {
+              ends.reserve(count + 1);
+              dims.reserve(4 * count);
+            },
+            [&](py::ssize_t, Shape shape, std::int64_t) {
+              for (const std::int64_t size : shape) dims.push_back(size);
+              ends.push_back(dims.size());
+            });
+        const PauseCollector paused;
+        py::list result(ends.size() - 1);
+        for (std::size_t i = 0; i + 1 < ends.size(); ++i) {
+          PyList_SET_ITEM(
+              result.ptr(), i,
+              shape_tuple(Shape(dims).subspan(ends[i], ends[i + 1] - ends[i])).release().ptr());
+        }
         return result;
       },
       "vectors"_a, "Do `to_shape` for each of a list of vectors, or each row of a 2-D array.");

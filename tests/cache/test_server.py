@@ -105,6 +105,7 @@ def test_the_published_proto_describes_our_methods():
         assert list(calls["Get"](types["Key"](key="k"))) == [
             chunk(key="k", uid=uid, header=first.header, data=b"abcd")
         ]
+        assert calls["GetSmall"](types["Key"](key="k")).data == b"abcd"
         assert [reply.granted for reply in calls["Lease"](types["Key"](key="k"))] == [False]
         stats = calls["GetStats"](types["Empty"]())
         assert (stats.entries, stats.hits, tuple(stats.DESCRIPTOR.fields_by_name)) == (

@@ -119,7 +119,7 @@ def header_of(programs: Programs) -> bytes:
 
 
 def chunks_of(programs: Programs) -> Iterator[memoryview]:
-    """Yield the bytes in order. No chunk is empty or spans two parts."""
+    """Yield the bytes in order."""
     for _, program in programs._all():
         for part in program._parts():
             yield from (
@@ -139,15 +139,19 @@ def declared_size(header: bytes) -> int:
 
 def assemble(header: bytes, chunks: Iterable[bytes | memoryview]) -> Programs:
     """Invert `header_of` and `chunks_of`, refusing bytes that do not match the header."""
-    source = filter(None, chunks)
+    source = (memoryview(chunk) for chunk in chunks if chunk)
+    left_over = memoryview(b"")
 
     def take(size: int) -> bytes:
+        nonlocal left_over
         pieces = []
-        while size > 0 and (piece := next(source, None)):
+        while size:
+            if not (chunk := left_over or next(source, None)):
+                raise FormatError("an entry has fewer bytes than its header says", "bad_entry")
+            piece, left_over = chunk[:size], chunk[size:]
+            # A small view must not keep a large message alive.
             pieces.append(piece if len(piece) > 4096 else bytes(piece))
             size -= len(piece)
-        if size:
-            raise FormatError("an entry's bytes do not match its header", "bad_entry")
         return b"".join(pieces)
 
     groups: list[list[Program]] = [[] for _ in TARGETS]
@@ -156,6 +160,6 @@ def assemble(header: bytes, chunks: Iterable[bytes | memoryview]) -> Programs:
             raise FormatError("an entry's header names an unknown target", "bad_entry")
         data, compiler, host = map(take, sizes)
         groups[target].append(Program(data, compiler, host, modifies))
-    if next(source, None):
+    if left_over or next(source, None):
         raise FormatError("an entry has more bytes than its header says", "bad_entry")
     return Programs(*groups)

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from .._checks import integer, quote, seconds
 from ..cache.cache import Stats, check_may_compile, is_compilation_enabled
-from ..cache.entry import Compiled, Entry, assemble, new_entry
+from ..cache.entry import Compiled, Entry, assemble, declared_size, new_entry
 from ..cache.keys import CacheKey, identity
 from ..errors import (
     ArgumentError,
@@ -58,6 +58,7 @@ class CacheClient:
         self._lease_timeout = seconds(lease_timeout, "lease_timeout")
         self._channel, self._rpc_error = open_channel(address, tls), import_grpc().RpcError
         self._get = self._channel.unary_stream(f"/{messages.SERVICE}/Get")
+        self._get_small = self._channel.unary_unary(f"/{messages.SERVICE}/GetSmall")
         self._put = self._channel.stream_unary(f"/{messages.SERVICE}/Put")
         self._lease = self._channel.unary_stream(f"/{messages.SERVICE}/Lease")
         self._stats = self._channel.unary_unary(f"/{messages.SERVICE}/GetStats")
@@ -67,9 +68,11 @@ class CacheClient:
         name = identity(key)
 
         def fetch() -> Entry:
-            found, uid, header, chunks = messages.read_chunks(
-                self._get(messages.encode(name.encode()), self._timeout)
-            )
+            request = messages.encode(name.encode())
+            first = self._get_small(request, self._timeout)
+            found, uid, header, chunks = messages.read_chunks(iter([first]))
+            if declared_size(header) > messages.SMALL_BYTES:
+                found, uid, header, chunks = messages.read_chunks(self._get(request, self._timeout))
             if found != name:
                 raise FormatError(f"asked for {quote(name)} and got {quote(found)}", "bad_entry")
             return Entry(name, uid, assemble(header, chunks))

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._checks import instance, integer, seconds
 from ..cache import Cache
-from ..cache.entry import MAX_ENTRY_BYTES, TARGETS, assemble, declared_size
+from ..cache.entry import MAX_ENTRY_BYTES, TARGETS, Entry, assemble, declared_size
 from ..cache.keys import identity
 from ..errors import ArgumentError, Error, LimitError, NotFoundError
 from . import messages
@@ -69,6 +69,7 @@ class CacheService:
         grpc = import_grpc()
         ours = {
             "Get": grpc.unary_stream_rpc_method_handler(self._get),
+            "GetSmall": grpc.unary_unary_rpc_method_handler(self._get_small),
             "Put": grpc.stream_unary_rpc_method_handler(self._put),
             "Lease": grpc.unary_stream_rpc_method_handler(self._lease),
             "GetStats": grpc.unary_unary_rpc_method_handler(self._stats),
@@ -90,11 +91,17 @@ class CacheService:
                 raise ArgumentError("fetch_target must be MAIN, SHARDING or UNSHARDING")
             return messages.write_program_response(program)
 
-    def _get(self, request: bytes, context: Any) -> Iterator[bytes]:
+    def _find(self, request: bytes, context: Any, touch: bool = True) -> Entry:
         with _as_status(context):
-            if not (entry := self._cache.get(Message(request).text(1), touch=True)):
+            if not (entry := self._cache.get(Message(request).text(1), touch=touch)):
                 raise NotFoundError("the key is not cached")
-        return messages.write_chunks(entry)
+            return entry
+
+    def _get(self, request: bytes, context: Any) -> Iterator[bytes]:
+        return messages.write_chunks(self._find(request, context, touch=False))
+
+    def _get_small(self, request: bytes, context: Any) -> bytes:
+        return messages.write_small(self._find(request, context))
 
     def _put(self, stream: Iterator[bytes], context: Any) -> bytes:
         self._check_writable(context)

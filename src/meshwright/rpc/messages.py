@@ -10,6 +10,7 @@ from .._core import split_message, varint
 from ..cache.entry import Entry, Program, chunks_of, header_of
 from ..errors import FormatError
 
+SMALL_BYTES = 2 << 20
 SERVICE = "meshwright.cache.v1.Cache"
 TENSORFLOW_SERVICE = "tensorflow.tpu.TpuCompilationCacheServiceExternal"
 
@@ -53,6 +54,13 @@ def write_chunks(entry: Entry) -> Iterator[bytes]:
     yield encode(entry.key.encode(), entry.uid, header_of(entry.programs), next(chunks, None))
     for chunk in chunks:
         yield encode(None, None, None, chunk)
+
+
+def write_small(entry: Entry) -> bytes:
+    """Write an entry as one chunk, without its data if that is over SMALL_BYTES."""
+    chunks = list(chunks_of(entry.programs)) if entry.programs.size <= SMALL_BYTES else []
+    data = chunks[0] if len(chunks) == 1 else b"".join(chunks)
+    return encode(entry.key.encode(), entry.uid, header_of(entry.programs), data)
 
 
 def read_chunks(stream: Iterator[bytes]) -> tuple[str, int, bytes, Iterator[memoryview]]:
