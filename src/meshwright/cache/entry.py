@@ -140,13 +140,13 @@ def declared_size(header: bytes) -> int:
 def assemble(header: bytes, chunks: Iterable[bytes | memoryview]) -> Programs:
     """Invert `header_of` and `chunks_of`, refusing bytes that do not match the header."""
     source = (memoryview(chunk) for chunk in chunks if chunk)
-    left_over = memoryview(b"")
+    left_over = nothing = memoryview(b"")
 
     def take(size: int) -> bytes:
         nonlocal left_over
         pieces = []
         while size:
-            if not (chunk := left_over or next(source, None)):
+            if not (chunk := left_over or next(source, nothing)):
                 raise FormatError("an entry has fewer bytes than its header says", "bad_entry")
             piece, left_over = chunk[:size], chunk[size:]
             # A small view must not keep a large message alive.
@@ -160,6 +160,6 @@ def assemble(header: bytes, chunks: Iterable[bytes | memoryview]) -> Programs:
             raise FormatError("an entry's header names an unknown target", "bad_entry")
         data, compiler, host = map(take, sizes)
         groups[target].append(Program(data, compiler, host, modifies))
-    if left_over or next(source, None):
+    if left_over or next(source, nothing):
         raise FormatError("an entry has more bytes than its header says", "bad_entry")
     return Programs(*groups)
