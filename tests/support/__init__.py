@@ -18,6 +18,11 @@ def recorded(name):
         return [json.loads(line) for line in lines]
 
 
+def released(name):
+    """What `tests/released/record.py` found in the release."""
+    return json.loads((DATA / "released" / f"{name}.json").read_text())
+
+
 def cases(name, op):
     """Parametrise a test by the recorded cases of one operation, and what each should give."""
     found = [case for case in recorded(name) if case["op"] == op]
