@@ -5,9 +5,9 @@ import pytest
 
 import meshwright as mw
 from meshwright.cli import main
-from support.isolation import SETTINGS
+from support import isolation
 
-os.environ.update(SETTINGS)  # JAX in this process uses CPU devices only, and probes nothing.
+os.environ.update(isolation.SETTINGS)  # JAX in this process uses CPU devices, and probes nothing.
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -18,6 +18,19 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "run_isolated" in item.fixturenames:
+            item.add_marker(pytest.mark.isolated)
+
+
+@pytest.fixture
+def run_isolated():
+    """Run a script with loopback alone. Asking for this puts a test in the set `isolated`."""
+    return isolation.run_isolated
 
 
 @pytest.fixture(params=mw.kernel_paths())

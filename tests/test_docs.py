@@ -22,11 +22,19 @@ def _scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon")], ids=lambda p: p.name)
-def test_python_examples(page):
-    examples = doctest.DocTestParser().get_doctest(
-        "\n".join(blocks(page, "pycon")), {}, page.name, None, 0
-    )
+def python_examples():
+    """Yield each page's examples, but for those that start a server, and then all if any does."""
+    for page in PAGES:
+        found = blocks(page, "pycon")
+        if plain := [block for block in found if "ServerBuilder" not in block]:
+            yield pytest.param(plain, id=page.name)
+        if plain != found:
+            yield pytest.param(found, id=f"{page.name} with servers", marks=pytest.mark.server)
+
+
+@pytest.mark.parametrize("found", list(python_examples()))
+def test_python_examples(found):
+    examples = doctest.DocTestParser().get_doctest("\n".join(found), {}, "the page", None, 0)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     assert doctest.DocTestRunner(optionflags=flags).run(examples).failed == 0
 

@@ -9,7 +9,6 @@ import pytest
 import meshwright as mw
 from support import ROOT, refused
 from support.building import build_cython_example, copy_example, run
-from support.isolation import run_isolated
 
 CPP_OUTPUT = "32 hosts, 128 devices\nillegal_shape\n"
 FROM_WHEEL = f"-Dmeshwright_DIR={mw.get_cmake_dir()}"
@@ -59,5 +58,5 @@ def test_a_vendored_copy_lives_beside_the_installed_one():
 
 
 @pytest.mark.parametrize("order", [("jax", "meshwright"), ("meshwright", "jax")])
-def test_either_import_order(order):
+def test_either_import_order(order, run_isolated):
     assert run_isolated(ROOT / "tests/beside.py", *order) == "done\n"

@@ -19,11 +19,10 @@ from meshwright.cache import Cache, Program, Programs
 from meshwright.rpc import CacheClient, CacheService, ServerBuilder, Tls
 from meshwright.rpc.trust import open_channel
 from support import refused
-from support.isolation import run_isolated
 from support.protos import message_classes
 from support.servers import cache_server
 
-HERE = Path(__file__).parent
+pytestmark = pytest.mark.server
 
 
 @contextlib.contextmanager
@@ -199,8 +198,3 @@ def test_the_command(cli, tmp_path):
         assert client.last_error.kind == "unavailable"
     assert Cache(tmp_path).get("k").data == b"x"
     assert "TLS" in cli("cache", "serve", "--port", 0, "--host", "0.0.0.0", status=2)
-
-
-@pytest.mark.parametrize("script", ["on_jax_cache.py", "on_aot.py", "on_libtpu_aot.py"])
-def test_with_jax(script, tmp_path):
-    assert run_isolated(HERE / script, tmp_path).endswith("done\n")

@@ -5,7 +5,6 @@ import pytest
 from jax.experimental import mesh_utils
 
 import meshwright as mw
-from support.isolation import run_isolated
 
 HERE = Path(__file__).parent
 
@@ -20,5 +19,5 @@ def test_signatures_are_jaxs(name):
 
 
 @pytest.mark.parametrize("script", ["on_libtpu.py", "on_cpu_devices.py"])
-def test_with_real_jax_devices(script):
+def test_with_real_jax_devices(script, run_isolated):
     assert run_isolated(HERE / script).endswith("done\n")

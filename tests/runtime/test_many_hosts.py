@@ -8,11 +8,11 @@ import meshwright as mw
 from meshwright.rpc import HealthProber, HostHealth, ServerBuilder
 from meshwright.runtime import HealthMonitor, LocalSystem
 from support import ROOT, refused
-from support.isolation import run_isolated
 
 HERE = Path(__file__).parent
 
 
+@pytest.mark.server
 def test_health_over_grpc():
     topo, lost = mw.topology("v5e-16"), queue.Queue()
     with contextlib.ExitStack() as stack:
@@ -33,6 +33,7 @@ def test_health_over_grpc():
         assert (down if len(down) > 1 else down | set(lost.get(timeout=30))) == {1, 2}
 
 
+@pytest.mark.server
 def test_a_port_in_use():
     with ServerBuilder().start() as server, refused("cannot_bind", "in use"):
         ServerBuilder(int(server.address.rpartition(":")[2])).start()
@@ -44,11 +45,11 @@ def test_other_addresses_are_refused_before_anything_is_bound(host):
         ServerBuilder(host=host)
 
 
-def test_jax_processes_plan_alone_and_agree():
+def test_jax_processes_plan_alone_and_agree(run_isolated):
     assert run_isolated(HERE / "on_jax_processes.py").endswith("done\n")
 
 
-def test_a_ray_cluster(tmp_path):
+def test_a_ray_cluster(tmp_path, run_isolated):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")  # No cloud detection.
     settings = {
         "HOME": str(tmp_path),
@@ -62,7 +63,7 @@ def test_a_ray_cluster(tmp_path):
     assert "done\n" in run_isolated(HERE / "on_ray.py", timeout=400, **settings)
 
 
-def test_the_example():
+def test_the_example(run_isolated):
     assert run_isolated(ROOT / "examples/survive_a_lost_host.py").splitlines() == [
         "the step matches NumPy on hosts [0, 2]",
         "[<Grant 1: 2x4x1>] lost hosts [2]",

@@ -13,7 +13,6 @@ from jax.extend.backend import get_compile_options
 from meshwright import shapes
 from meshwright.shapes import BoundedShape, Buckets
 from support import ROOT, cases, outcome, refused
-from support.isolation import run_isolated
 
 
 @cases("cache_keys", "shape_tensor")
@@ -162,7 +161,7 @@ def test_fit_against_brute_force(lengths, count, multiple, limit):
     assert all(size % multiple == 0 for size in fitted.sizes[:-1])
 
 
-def test_the_example_saves_compiles():
+def test_the_example_saves_compiles(run_isolated):
     printed = run_isolated(ROOT / "examples/bucketed_batches.py")
     without, bucketed = map(int, re.findall(r"(\d+) compiles", printed))
     assert bucketed <= 3 < 20 <= without
