@@ -2,6 +2,7 @@
 #include <new>
 
 #include "meshwright/allocator.hpp"
+#include "meshwright/catalogue.hpp"
 #include "meshwright/meshwright.h"
 #include "meshwright/traversal.hpp"
 
@@ -12,6 +13,9 @@ const Topology& inside(const mw_topology* handle) {
   return *reinterpret_cast<const Topology*>(handle);
 }
 Allocator& inside(mw_allocator* handle) { return *reinterpret_cast<Allocator*>(handle); }
+
+Extent extent_at(const int32_t* sides) { return {sides[0], sides[1], sides[2]}; }
+Wrap wrap_at(const int32_t* flags) { return {flags[0] != 0, flags[1] != 0, flags[2] != 0}; }
 
 // Runs `work` unless a pointer is null, and turns whatever it throws into a status.
 mw_status guarded(auto work, const auto*... pointers) noexcept {
@@ -31,14 +35,27 @@ mw_status guarded(auto work, const auto*... pointers) noexcept {
 mw_status topology_create(const int32_t* bounds, int32_t devices_per_chip, const int32_t* wrap,
                           mw_topology** created) {
   const auto work = [&] {
-    const Geometry geometry{{},
-                            {bounds[0], bounds[1], bounds[2]},
-                            devices_per_chip,
-                            {wrap[0] != 0, wrap[1] != 0, wrap[2] != 0}};
+    const Geometry geometry{
+        .bounds = extent_at(bounds), .devices_per_chip = devices_per_chip, .wrap = wrap_at(wrap)};
     *created = reinterpret_cast<mw_topology*>(new Topology(GridSpec{geometry}));
     return MW_OK;
   };
   return guarded(work, bounds, wrap, created);
+}
+
+mw_status slice_create(const char* name, const int32_t* bounds, int32_t devices_per_chip,
+                       const int32_t* host_bounds, const int32_t* wrap, int32_t twisted,
+                       mw_topology** created) {
+  const auto work = [&] {
+    SliceOverrides overrides{.links = {.twisted = twisted != 0}};
+    if (wrap != nullptr) overrides.links.wrap = wrap_at(wrap);
+    if (devices_per_chip != 0) overrides.devices_per_chip = devices_per_chip;
+    if (host_bounds != nullptr) overrides.chips_per_host_bounds = extent_at(host_bounds);
+    *created = reinterpret_cast<mw_topology*>(
+        new Topology(make_slice(generation(name), extent_at(bounds), overrides)));
+    return MW_OK;
+  };
+  return guarded(work, name, bounds, created);
 }
 
 void topology_destroy(mw_topology* topology) { delete reinterpret_cast<Topology*>(topology); }
@@ -89,7 +106,7 @@ mw_status hops_between(const mw_topology* topology, int32_t a, int32_t b, int32_
 
 mw_status allocate(mw_allocator* allocator, const int32_t* shape, int64_t* grant) {
   const auto work = [&] {
-    const auto made = inside(allocator).allocate({shape[0], shape[1], shape[2]});
+    const auto made = inside(allocator).allocate(extent_at(shape));
     if (made) *grant = made->id();
     return made ? MW_OK : MW_NO_FIT;
   };
@@ -119,10 +136,22 @@ mw_status release(mw_allocator* allocator, int64_t grant) {
   return guarded(work, allocator);
 }
 
-constexpr mw_api kApi{MW_API_VERSION,  sizeof(mw_api),   nullptr,          nullptr,
-                      topology_create, topology_destroy, allocator_create, allocator_destroy,
-                      coord_to_id,     id_to_coord,      coords_to_ids,    hops_between,
-                      allocate,        grant_hosts,      release};
+constexpr mw_api kApi{
+    .version = MW_API_VERSION,
+    .size = sizeof(mw_api),
+    .topology_create = topology_create,
+    .topology_destroy = topology_destroy,
+    .allocator_create = allocator_create,
+    .allocator_destroy = allocator_destroy,
+    .coord_to_id = coord_to_id,
+    .id_to_coord = id_to_coord,
+    .coords_to_ids = coords_to_ids,
+    .hop_distance = hops_between,
+    .allocate = allocate,
+    .grant_hosts = grant_hosts,
+    .release = release,
+    .slice_create = slice_create,
+};
 
 }  // namespace
 }  // namespace meshwright::inline v1

@@ -4,6 +4,7 @@
 
 #include "meshwright/buckets.hpp"
 #include "meshwright/padding.hpp"
+#include "meshwright/ragged.hpp"
 #include "testing.hpp"
 
 using namespace meshwright;
@@ -51,4 +52,24 @@ TEST_CASE("a bounded buffer keeps its sizes") {
 TEST_CASE("fitted buckets sit on the clusters") {
   const std::int64_t lengths[] = {9, 10, 10, 100, 98, 1000};
   CHECK(Buckets::fit(lengths, 3).sizes() == std::vector<std::int64_t>{10, 100, 1000});
+}
+
+TEST_CASE("read, decide, write") {
+  const std::vector<std::int16_t> values{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+  const auto read = [&] {
+    const std::vector<std::int64_t> shape{4, 3}, offsets{0, 3, 4};
+    return Ragged::from_offsets(std::as_bytes(std::span(values)), shape, 2, offsets);
+  };
+  PadRule rule;
+  rule.bounds.values = {Buckets({1, 2}), std::int64_t{1}};
+  rule.multiples.values = {1, 2};
+  Ragged batch = read();
+  CHECK(kind_of([&] { rule.fit(batch); }) == "over_bound");
+  rule.truncate = true;
+  const PaddedLayout layout = rule.fit(batch);
+  std::vector<std::int16_t> out(8), fill{-1};
+  pad(layout, batch.view(), std::as_bytes(std::span(fill)), std::as_writable_bytes(std::span(out)));
+  CHECK(out == std::vector<std::int16_t>{1, 2, 4, 5, 10, 11, -1, -1});
+  CHECK(batch.overlaps(std::as_bytes(std::span(values).last(1))));
+  CHECK(!batch.overlaps(std::as_bytes(std::span(out))));
 }

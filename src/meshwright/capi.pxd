@@ -31,5 +31,6 @@ cdef extern from "meshwright/meshwright.h":
         mw_status (*allocate)(mw_allocator*, const int32_t*, int64_t*) noexcept nogil
         mw_status (*grant_hosts)(mw_allocator*, int64_t, int32_t*, size_t, size_t*) noexcept nogil
         mw_status (*release)(mw_allocator*, int64_t) noexcept nogil
+        mw_status (*slice_create)(const char*, const int32_t*, int32_t, const int32_t*, const int32_t*, int32_t, mw_topology**) noexcept nogil
 
     const mw_api* mw_import(const char* package) except NULL

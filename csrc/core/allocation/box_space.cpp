@@ -3,6 +3,18 @@
 // The longest axis runs along the bits. A border of never-free positions separates the rows and
 // layers, so a shift needs no mask, and the pod's walls count as contact. Where boxes may cross a
 // seam, the axis is laid out twice over.
+//
+// To place 2x2 hosts in this 4x4 grid, where 1 is free:
+//
+//   free        and the next     and the next     blocked on a side along
+//               along y          along x          both axes, so scored
+//   1 1 1 1     1 1 1 1          1 1 1 .          1 . 1 .
+//   1 1 1 1     . 1 1 1          . 1 1 .          . . . .
+//   . 1 1 1     . 1 1 1          . 1 1 .          . 1 1 .
+//   . 1 1 1     . . . .          . . . .          . . . .
+//
+// The third picture has the lowest corner of each of the seven places. Those that could slide both
+// ways along some axis would split a hole, so only four are given to box_penalty().
 #include <algorithm>
 #include <bit>
 
@@ -22,7 +34,7 @@ Word window_at(const Word* words, std::int64_t bit) { return window(words + (bit
 
 class BoxSpace final : public Space {
  public:
-  explicit BoxSpace(const Pod& pod) : pod_(&pod) {
+  BoxSpace(const Pod& pod, const BoxWeights& weights) : pod_(&pod), weights_(weights) {
     std::ranges::stable_sort(order_, std::greater(), [&](int d) { return pod.grid[d]; });
     std::int64_t bits = 1;
     for (const int d : order_) {
@@ -69,7 +81,8 @@ class BoxSpace final : public Space {
         }
         for (; corners != 0; corners &= corners - 1) {
           const std::int64_t bit = 64 * word + std::countr_zero(corners);
-          const std::int64_t score = penalty(bit, way.block);
+          const std::int64_t score = box_penalty(weights_, pod_->grid, way.block, position_of(bit),
+                                                 exposure(bit, way.block));
           if (best_way != nullptr && score >= best_score) continue;
           best_way = &way;
           best_bit = bit;
@@ -141,34 +154,16 @@ class BoxSpace final : public Space {
         const Word* const __restrict from = fits_.data();
         Word* const __restrict to = spare_.data();
         Word any = 0;
-        for (std::int64_t word = first_; word < last; ++word)
-          any |= to[word] = from[word] & window(from + word + skip, shift);
+        for (std::int64_t word = first_; word < last; ++word) {
+          to[word] = from[word] & window(from + word + skip, shift);
+          any |= to[word];
+        }
         if (any == 0) return false;
         std::fill(to + last, to + end_, 0);
         fits_.swap(spare_);
       }
     }
     return true;
-  }
-
-  // Lower is better, and a hole of exactly this size is best. Three things keep large holes: little
-  // surface against free hosts; a corner aligned to the block's own size, as in a buddy allocator;
-  // and large blocks drifting to one end of the pod and small ones to the other. The weights were
-  // chosen by replaying synthetic traces.
-  std::int64_t penalty(std::int64_t corner, const Extent& block) const {
-    constexpr std::int64_t kExposed = 10, kMisaligned = 10, kDrift = 6, kLargeShare = 40;
-    const std::int64_t exposed = exposure(corner, block), size = volume(block);
-    if (exposed == 0) return 0;
-    const Chip at = position_of(corner);
-    const bool is_large = kLargeShare * size >= pod_->num_slots();
-    std::int64_t total = 16 * kExposed * exposed;
-    for (int d = 0; d < 3; ++d) {
-      const std::int64_t face = 16 * std::int64_t{block[(d + 1) % 3]} * block[(d + 2) % 3];
-      const std::int32_t unit = block[d] & -block[d], side = pod_->grid[d];
-      if ((at[d] & (unit - 1)) != 0) total += kMisaligned * face;
-      total += kDrift * face * (is_large ? at[d] : std::max(0, side - block[d] - at[d])) / side;
-    }
-    return total;
   }
 
   // The free hosts that touch a face of the block.
@@ -193,6 +188,7 @@ class BoxSpace final : public Space {
   }
 
   const Pod* pod_;
+  BoxWeights weights_;
   std::array<int, 3> order_{0, 1, 2};  // The axes, fastest first.
   std::array<std::int64_t, 3> stride_{};
   Extent laid_{};
@@ -203,6 +199,8 @@ class BoxSpace final : public Space {
 
 }  // namespace
 
-std::unique_ptr<Space> make_box_space(const Pod& pod) { return std::make_unique<BoxSpace>(pod); }
+std::unique_ptr<Space> make_box_space(const Pod& pod, const BoxWeights& weights) {
+  return std::make_unique<BoxSpace>(pod, weights);
+}
 
 }  // namespace meshwright::inline v1::detail

@@ -1,8 +1,9 @@
 // The host grid, the shapes that it allows, and a grant's view of it.
 #include <algorithm>
 
-#include "allocation/pool.hpp"
+#include "allocation/change.hpp"
 #include "base/message.hpp"
+#include "base/numbers.hpp"
 #include "meshwright/traversal.hpp"
 
 namespace meshwright::inline v1 {
@@ -79,7 +80,7 @@ Request::Request(const Pod& pod, const Extent& chips) : shape(chips) {
         std::int64_t{shape[0]} * shape[1] <= kMaxDevices && num_hosts <= pod.num_slots();
     obstacle = fits ? Obstacle::kNone : Obstacle::kNever;
     num_blocks = static_cast<std::int32_t>(num_hosts / volume(pod.cube));
-    if (fits) ways[num_ways++] = {kRotations[0], pod.cube};
+    if (fits) ways[num_ways++] = {.axes = kRotations[0], .block = pod.cube};
     return;
   }
   for (const auto& axes : std::span(kRotations).first(pod.options.rotate ? 6 : 1)) {
@@ -98,6 +99,50 @@ Request::Request(const Pod& pod, const Extent& chips) : shape(chips) {
     obstacle = Obstacle::kNone;
     ways[num_ways++] = way;
   }
+}
+
+std::string detail::describe_illegal(const Pod& pod, const Extent& shape) {
+  return concat(shape_text(shape), " is not a legal shape: it must be whole hosts of ",
+                shape_text(pod.host_block), " chips",
+                pod.has_cubes() ? concat(", with sides that all divide ", pod.cube_side,
+                                         " or are all multiples of it")
+                                : "");
+}
+
+Request detail::legal_request(const Pod& pod, const Extent& shape) {
+  const Request result(pod, shape);
+  if (result.obstacle == Obstacle::kIllegal) refuse("illegal_shape", describe_illegal(pod, shape));
+  return result;
+}
+
+Place detail::checked_place(const Pod& pod, const Request& request,
+                            const std::array<std::int32_t, 3>& axes, std::vector<Chip> corners) {
+  const auto ways = request.orientations();
+  const auto way = std::ranges::find(ways, axes, &Orientation::axes);
+  if (way == ways.end()) {
+    refuse("bad_place", shape_text(request.shape),
+           ", as it is turned, is not whole hosts within the pod");
+  }
+  std::vector<Chip> distinct = corners;
+  sort_unique(distinct);
+  if (std::ssize(distinct) != request.num_blocks || distinct.size() != corners.size()) {
+    refuse("bad_place", shape_text(request.shape), " takes ", request.num_blocks,
+           " distinct origins");
+  }
+  for (const Chip& corner : corners) {
+    for (int d = 0; d < 3; ++d) {
+      const std::int32_t last = pod.grid[d] - (pod.seam[d] && !pod.has_cubes() ? 1 : way->block[d]);
+      if (corner[d] < 0 || corner[d] > last) {
+        refuse("bad_place", "there ", shape_text(request.shape), " would leave the pod along ",
+               kAxisNames[d]);
+      }
+      if (pod.has_cubes() && corner[d] % way->block[d] != 0) {
+        refuse("bad_place", "along ", kAxisNames[d], " the origin must be a multiple of ",
+               way->block[d] * pod.host_block[d]);
+      }
+    }
+  }
+  return {*way, std::move(corners)};
 }
 
 std::int64_t Grant::id() const noexcept { return record_->id; }

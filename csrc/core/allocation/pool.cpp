@@ -13,122 +13,87 @@ double checked_time(double time) {
   return time;
 }
 
-std::string describe_illegal(const Pod& pod, const Extent& shape) {
-  return concat(shape_text(shape), " is not a legal shape: it must be whole hosts of ",
-                shape_text(pod.host_block), " chips",
-                pod.has_cubes() ? concat(", with sides that all divide ", pod.cube_side,
-                                         " or are all multiples of it")
-                                : "");
-}
-
-Pool::Pool(std::shared_ptr<const Pod> given)
-    : pod(std::move(given)),
-      space(pod->has_cubes() ? make_cube_space(*pod) : make_box_space(*pod)),
-      is_down(pod->num_slots()),
-      num_free(pod->num_slots()) {}
+Pool::Pool(std::shared_ptr<const Pod> pod, std::int64_t next_id)
+    : pod_(std::move(pod)),
+      space_(pod_->has_cubes() ? make_cube_space(*pod_) : make_box_space(*pod_)),
+      is_down_(pod_->num_slots()),
+      owners_(pod_->num_slots()),
+      num_free_(pod_->num_slots()),
+      next_id_(next_id) {}
 
 Pool::Pool(const Pool& other)
-    : pod(other.pod),
-      space(other.space->clone()),
-      grants(other.grants),
-      holds(other.holds),
-      is_down(other.is_down),
-      num_down(other.num_down),
-      num_free(other.num_free),
-      next_id(other.next_id) {}
+    : pod_(other.pod_),
+      space_(other.space_->clone()),
+      grants_(other.grants_),
+      holds_(other.holds_),
+      is_down_(other.is_down_),
+      owners_(other.owners_),
+      num_down_(other.num_down_),
+      num_free_(other.num_free_),
+      next_id_(other.next_id_) {}
 
-Request Pool::request(const Extent& shape) const {
-  const Request result(*pod, shape);
-  if (result.obstacle == Obstacle::kIllegal) refuse("illegal_shape", describe_illegal(*pod, shape));
-  return result;
+void Pool::apply(Change change) {
+  std::visit([this](auto& one) { write(one); }, change);
 }
 
-Place Pool::checked_place(const Request& request, const std::array<std::int32_t, 3>& axes,
-                          std::vector<Chip> corners) const {
-  const auto ways = request.orientations();
-  const auto way = std::ranges::find(ways, axes, &Orientation::axes);
-  if (way == ways.end()) {
-    refuse("bad_place", shape_text(request.shape),
-           ", as it is turned, is not whole hosts within the pod");
+void Pool::write(Occupy& change) {
+  const GrantRecord& record = change.grant.record();
+  const double end = checked_time(change.end);
+  grants_.emplace_hint(grants_.end(), record.id, Entry{std::move(change.grant), end});
+  next_id_ = std::max(next_id_, record.id + 1);
+  space_->set(record.place, false);
+  set_owner(record.place, record.id);
+  num_free_ -= record.place.num_hosts();
+}
+
+void Pool::write(const Release& change) {
+  const auto entry = locate(grants_, change.grant);
+  const Place& place = change.grant.record().place;
+  num_free_ += vacate(*space_, place);
+  set_owner(place, 0);
+  grants_.erase(entry);
+}
+
+void Pool::write(const SetEnd& change) {
+  const double end = checked_time(change.end);
+  grants_.at(locate(grants_, change.grant)->first).time = end;
+}
+
+void Pool::write(Hold& change) {
+  const std::int64_t id = change.place.id();
+  const double start = checked_time(change.start);
+  holds_.emplace(id, Entry{std::move(change.place), start});
+  next_id_ = std::max(next_id_, id + 1);
+}
+
+void Pool::write(const DropHold& change) { holds_.erase(locate(holds_, change.place)); }
+
+void Pool::write(const Mark& change) {
+  check_hosts(change.hosts);
+  for (const std::int64_t host : change.hosts) {
+    const std::int32_t slot = pod_->slot_by_host.find(host);
+    if (is_down_[slot] == change.down) continue;
+    is_down_[slot] = change.down;
+    num_down_ += change.down ? 1 : -1;
+    if (owners_[slot] != 0) continue;
+    space_->set(pod_->position(slot), {1, 1, 1}, !change.down);
+    num_free_ += change.down ? -1 : 1;
   }
-  std::vector<Chip> distinct = corners;
-  sort_unique(distinct);
-  if (std::ssize(distinct) != request.num_blocks || distinct.size() != corners.size()) {
-    refuse("bad_place", shape_text(request.shape), " takes ", request.num_blocks,
-           " distinct origins");
-  }
-  for (const Chip& corner : corners) {
-    for (int d = 0; d < 3; ++d) {
-      const std::int32_t last =
-          pod->grid[d] - (pod->seam[d] && !pod->has_cubes() ? 1 : way->block[d]);
-      if (corner[d] < 0 || corner[d] > last) {
-        refuse("bad_place", "there ", shape_text(request.shape), " would leave the pod along ",
-               kAxisNames[d]);
-      }
-      if (pod->has_cubes() && corner[d] % way->block[d] != 0) {
-        refuse("bad_place", "along ", kAxisNames[d], " the origin must be a multiple of ",
-               way->block[d] * pod->host_block[d]);
-      }
-    }
-  }
-  return {*way, std::move(corners)};
 }
 
-void Pool::block_held(Space& target, double end, std::int64_t own) const {
-  for (const auto& [id, hold] : holds) {
-    if (id != own && (end > hold.time || end == kForever))
-      target.set(hold.grant.record().place, false);
-  }
+void Pool::set_owner(const Place& place, std::int64_t id) {
+  place.for_each_slot(*pod_,
+                      [owners = owners_.data(), id](std::int32_t slot) { owners[slot] = id; });
 }
 
-std::unique_ptr<Space> Pool::space_for(double end, std::int64_t own) const {
-  checked_time(end);
-  if (holds.empty()) return nullptr;
-  std::unique_ptr<Space> usable = space->clone();
-  block_held(*usable, end, own);
-  return usable;
+void Pool::check_hosts(std::span<const std::int64_t> hosts) const {
+  for (const std::int64_t host : hosts)
+    pod_->topology.host_to_ids(host);  // Throws if it is unknown.
 }
 
-std::optional<Place> Pool::find(const Request& request, double end, std::int64_t own) const {
-  checked_time(end);
-  if (request.num_hosts > num_free) return std::nullopt;
-  const auto usable = space_for(end, own);
-  return (usable ? usable : space)->find(request);
-}
-
-bool Pool::is_free(const Place& place, double end, std::int64_t own) const {
-  const auto usable = space_for(end, own);
-  bool free = true;
-  place.for_each_slot(*pod, [&](std::int32_t slot) {
-    free = free && (usable ? usable : space)->is_free(pod->position(slot));
-  });
-  return free;
-}
-
-std::int32_t Pool::vacate(Space& target, const Place& place) const {
-  target.set(place, true);
-  auto freed =
-      static_cast<std::int32_t>(volume(place.orientation.block) * std::ssize(place.corners));
-  if (num_down == 0) return freed;
-  place.for_each_slot(*pod, [&](std::int32_t slot) {
-    if (!is_down[slot]) return;
-    target.set(pod->position(slot), {1, 1, 1}, false);
-    --freed;
-  });
-  return freed;
-}
-
-Grant Pool::new_grant(const Extent& shape, Place place) {
-  return Grant(
-      std::make_shared<const GrantRecord>(GrantRecord{pod, next_id++, shape, std::move(place)}));
-}
-
-Grant Pool::occupy(const Extent& shape, Place place, double end) {
-  Grant grant = new_grant(shape, std::move(place));
-  grants.emplace_hint(grants.end(), grant.id(), Entry{grant, end});
-  space->set(grant.record().place, false);
-  num_free -= static_cast<std::int32_t>(volume(shape) / volume(pod->host_block));
-  return grant;
+Grant Pool::draft(const Extent& shape, Place place, std::optional<std::int64_t> id) const {
+  return Grant(std::make_shared<const GrantRecord>(GrantRecord{
+      .pod = pod_, .id = id.value_or(next_id_), .shape = shape, .place = std::move(place)}));
 }
 
 Pool::Entries::const_iterator Pool::locate(const Entries& entries, const Grant& grant) {
@@ -141,43 +106,60 @@ Pool::Entries::const_iterator Pool::locate(const Entries& entries, const Grant& 
   return found;
 }
 
-void Pool::release(const Grant& grant) {
-  const auto entry = locate(grants, grant);
-  num_free += vacate(*space, grant.record().place);
-  grants.erase(entry);
-}
-
-std::vector<std::int64_t> Pool::owners() const {
-  std::vector<std::int64_t> by_slot(pod->num_slots());
-  for (const auto& entry : grants) {
-    entry.second.grant.record().place.for_each_slot(
-        *pod, [&](std::int32_t slot) { by_slot[slot] = entry.first; });
-  }
-  return by_slot;
-}
-
-std::vector<Grant> Pool::mark(std::span<const std::int64_t> hosts, bool down) {
-  const std::vector<std::int64_t> owner = owners();
+std::vector<Grant> Pool::grants_on(std::span<const std::int64_t> hosts) const {
+  check_hosts(hosts);
   std::vector<std::int64_t> ids;
   for (const std::int64_t host : hosts) {
-    pod->topology.host_to_ids(host);  // Throws if there is no such host.
-    ids.push_back(owner[pod->slot_by_host.find(host)]);
+    if (const std::int64_t id = owners_[pod_->slot_by_host.find(host)]) ids.push_back(id);
   }
   sort_unique(ids);
-  std::vector<Grant> affected;
-  for (const std::int64_t id : ids) {
-    if (id != 0) affected.push_back(grants.at(id).grant);
+  std::vector<Grant> found;
+  found.reserve(ids.size());
+  for (const std::int64_t id : ids) found.push_back(grants_.at(id).grant);
+  return found;
+}
+
+void Pool::block_held(Space& target, double end, std::int64_t own) const {
+  for (const auto& [id, hold] : holds_) {
+    if (id != own && (end > hold.time || end == kForever))
+      target.set(hold.grant.record().place, false);
   }
-  for (const std::int64_t host : hosts) {
-    const std::int32_t slot = pod->slot_by_host.find(host);
-    if (is_down[slot] == down) continue;
-    is_down[slot] = down;
-    num_down += down ? 1 : -1;
-    if (owner[slot] != 0) continue;
-    space->set(pod->position(slot), {1, 1, 1}, !down);
-    num_free += down ? -1 : 1;
-  }
-  return affected;
+}
+
+std::unique_ptr<Space> Pool::space_for(double end, std::int64_t own) const {
+  checked_time(end);
+  if (holds_.empty()) return nullptr;
+  std::unique_ptr<Space> usable = space_->clone();
+  block_held(*usable, end, own);
+  return usable;
+}
+
+std::optional<Place> Pool::find(const Request& request, double end, std::int64_t own) const {
+  checked_time(end);
+  if (request.num_hosts > num_free_) return std::nullopt;
+  const auto usable = space_for(end, own);
+  return (usable ? usable : space_)->find(request);
+}
+
+bool Pool::is_free(const Place& place, double end, std::int64_t own) const {
+  const auto usable = space_for(end, own);
+  bool free = true;
+  place.for_each_slot(*pod_, [&](std::int32_t slot) {
+    free = free && (usable ? usable : space_)->is_free(pod_->position(slot));
+  });
+  return free;
+}
+
+std::int32_t Pool::vacate(Space& target, const Place& place) const {
+  target.set(place, true);
+  std::int32_t freed = place.num_hosts();
+  if (num_down_ == 0) return freed;
+  place.for_each_slot(*pod_, [&](std::int32_t slot) {
+    if (!is_down_[slot]) return;
+    target.set(pod_->position(slot), {1, 1, 1}, false);
+    --freed;
+  });
+  return freed;
 }
 
 }  // namespace meshwright::inline v1::detail

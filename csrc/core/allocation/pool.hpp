@@ -1,18 +1,11 @@
-// An allocator's state, and the steps that its methods are made of. Nothing here locks.
+// An allocator's state: free to read, and written only through apply(). Nothing here locks.
 #pragma once
 
 #include <map>
 
-#include "allocation/space.hpp"
+#include "allocation/change.hpp"
 
 namespace meshwright::inline v1::detail {
-
-struct GrantRecord {
-  std::shared_ptr<const Pod> pod;
-  std::int64_t id;
-  Extent shape;
-  Place place;
-};
 
 class Pool {
  public:
@@ -23,14 +16,30 @@ class Pool {
   };
   using Entries = std::map<std::int64_t, Entry>;
 
-  explicit Pool(std::shared_ptr<const Pod> given);
+  // Ids below `next_id` have been used.
+  explicit Pool(std::shared_ptr<const Pod> pod, std::int64_t next_id = 1);
   Pool(const Pool& other);
 
-  // Throws Error("illegal_shape") if the model has no such shape.
-  Request request(const Extent& shape) const;
-  // Throws unless the model allows the shape there.
-  Place checked_place(const Request& request, const std::array<std::int32_t, 3>& axes,
-                      std::vector<Chip> corners) const;
+  // Throws, having written nothing, for a stale grant, an unknown host or a time that is NaN.
+  void apply(Change change);
+
+  const Pod& pod() const { return *pod_; }
+  const Space& space() const { return *space_; }
+  const Entries& grants() const { return grants_; }
+  const Entries& holds() const { return holds_; }
+  bool is_down(std::int32_t slot) const { return is_down_[slot]; }
+  // The id of the grant on a slot, or 0.
+  std::int64_t owner(std::int32_t slot) const { return owners_[slot]; }
+  std::int32_t num_down() const { return num_down_; }
+  std::int32_t num_free() const { return num_free_; }
+  std::int64_t next_id() const { return next_id_; }
+
+  // A handle on a place, which means nothing until it is applied. It has next_id() by default.
+  Grant draft(const Extent& shape, Place place, std::optional<std::int64_t> id = {}) const;
+  // Throws unless `entries` has this very grant.
+  static Entries::const_iterator locate(const Entries& entries, const Grant& grant);
+  // The grants on these hosts, by id. Throws if the pod lacks one of them.
+  std::vector<Grant> grants_on(std::span<const std::int64_t> hosts) const;
 
   // What a job that ends at `end` may use: a copy of the space without the places held from an
   // earlier time, other than `own`. Null if that is the space itself.
@@ -41,26 +50,27 @@ class Pool {
   // Frees a place's hosts in `target`, apart from those that are down, and returns how many.
   std::int32_t vacate(Space& target, const Place& place) const;
 
-  Grant new_grant(const Extent& shape, Place place);
-  Grant occupy(const Extent& shape, Place place, double end);
-  // Throws unless `entries` has this very grant.
-  static Entries::const_iterator locate(const Entries& entries, const Grant& grant);
-  void release(const Grant& grant);
-  std::vector<Grant> mark(std::span<const std::int64_t> hosts, bool down);
-  // For each slot, the id of the grant on it, or 0.
-  std::vector<std::int64_t> owners() const;
+ private:
+  void write(Occupy& change);
+  void write(const Release& change);
+  void write(const SetEnd& change);
+  void write(Hold& change);
+  void write(const DropHold& change);
+  void write(const Mark& change);
+  void set_owner(const Place& place, std::int64_t id);
+  void check_hosts(std::span<const std::int64_t> hosts) const;
 
-  std::shared_ptr<const Pod> pod;
-  std::unique_ptr<Space> space;
-  Entries grants, holds;
-  std::vector<bool> is_down;  // By slot.
-  std::int32_t num_down = 0;
-  std::int32_t num_free;
-  std::int64_t next_id = 1;
+  std::shared_ptr<const Pod> pod_;
+  std::unique_ptr<Space> space_;
+  Entries grants_, holds_;
+  std::vector<bool> is_down_;  // By slot, as are the owners.
+  std::vector<std::int64_t> owners_;
+  std::int32_t num_down_ = 0;
+  std::int32_t num_free_;
+  std::int64_t next_id_;
 };
 
 // Throws if the time is NaN.
 double checked_time(double time);
-std::string describe_illegal(const Pod& pod, const Extent& shape);
 
 }  // namespace meshwright::inline v1::detail

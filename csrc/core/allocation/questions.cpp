@@ -54,12 +54,12 @@ std::vector<Extent> cube_shapes(const Pod& pod, const Space& space) {
 
 std::optional<std::pair<Place, double>> first_opening(const Pool& pool, const Request& request) {
   std::vector<std::pair<double, const Place*>> endings;
-  for (const auto& [id, entry] : pool.grants) {
+  for (const auto& [id, entry] : pool.grants()) {
     if (entry.time < kForever) endings.emplace_back(entry.time, &entry.grant.record().place);
   }
   std::ranges::stable_sort(endings, {}, [](const auto& ending) { return ending.first; });
-  const std::unique_ptr<Space> future = pool.space->clone();
-  std::int64_t free = pool.num_free;
+  const std::unique_ptr<Space> future = pool.space().clone();
+  std::int64_t free = pool.num_free();
   double time = -kForever;
   for (auto next = endings.begin();;) {
     pool.block_held(*future, kForever);
@@ -115,33 +115,34 @@ std::optional<std::vector<std::int64_t>> cover(const std::vector<Bundle>& bundle
 
 Explanation Allocator::explain(const Extent& shape, double end) const {
   const std::scoped_lock lock(mutex_);
-  const Request request(*pool_->pod, shape);
+  const Request request(pool_->pod(), shape);
   const std::string name = shape_text(shape);
   if (request.obstacle == Obstacle::kIllegal)
-    return {request.obstacle, describe_illegal(*pool_->pod, shape)};
+    return {request.obstacle, describe_illegal(pool_->pod(), shape)};
   if (request.obstacle == Obstacle::kNever) {
     return {request.obstacle,
             concat(name, " would not fit the ", shape_text(pod().geometry().bounds),
                    " pod even if it were empty")};
   }
   if (pool_->find(request, end)) return {Obstacle::kNone, concat(name, " fits now")};
-  std::int32_t free = pool_->num_free;
+  std::int32_t free = pool_->num_free();
   if (const auto usable = pool_->space_for(end)) {
     free = 0;
-    for_each_chip(pool_->pod->grid, [&](const Chip& at) { free += usable->is_free(at) ? 1 : 0; });
+    for_each_chip(pool_->pod().grid, [&](const Chip& at) { free += usable->is_free(at) ? 1 : 0; });
   }
-  const std::string counts = concat(name, " needs ", request.num_hosts, " hosts, and ", free,
-                                    " are free", free < pool_->num_free ? " and not reserved" : "");
+  const std::string counts =
+      concat(name, " needs ", request.num_hosts, " hosts, and ", free, " are free",
+             free < pool_->num_free() ? " and not reserved" : "");
   if (free < request.num_hosts) return {Obstacle::kTooFewFree, counts};
   return {Obstacle::kFragmented, counts + ", but not together"};
 }
 
 std::vector<Extent> Allocator::largest_shapes() const {
   const std::scoped_lock lock(mutex_);
-  const Pod& grid = *pool_->pod;
+  const Pod& grid = pool_->pod();
   const auto usable = pool_->space_for(kForever);
   std::vector<Extent> shapes =
-      (grid.has_cubes() ? cube_shapes : tallest_boxes)(grid, usable ? *usable : *pool_->space);
+      (grid.has_cubes() ? cube_shapes : tallest_boxes)(grid, usable ? *usable : pool_->space());
   std::ranges::stable_sort(
       shapes, {}, [](const Extent& s) { return std::tuple(-volume(s), s[0] + s[1] + s[2], s); });
   const auto within = [&](Extent a, Extent b) {
@@ -161,7 +162,7 @@ std::vector<Extent> Allocator::largest_shapes() const {
 
 std::optional<Extent> Allocator::compact_shape(std::int64_t chips) const {
   if (chips < 1 || chips > kMaxDevices) return std::nullopt;
-  const Pod& grid = *pool_->pod;
+  const Pod& grid = pool_->pod();
   std::optional<std::tuple<std::int32_t, bool, Extent>> best;
   for_each_ascending_shape(static_cast<std::int32_t>(chips), [&](Extent shape) {
     do {
@@ -177,33 +178,32 @@ std::optional<Extent> Allocator::compact_shape(std::int64_t chips) const {
 
 std::optional<double> Allocator::earliest_fit(const Extent& shape) const {
   const std::scoped_lock lock(mutex_);
-  const auto opening = first_opening(*pool_, pool_->request(shape));
+  const auto opening = first_opening(*pool_, legal_request(pool_->pod(), shape));
   return opening ? std::optional(opening->second) : std::nullopt;
 }
 
 std::optional<Reservation> Allocator::reserve(const Extent& shape) {
   const std::scoped_lock lock(mutex_);
-  auto opening = first_opening(*pool_, pool_->request(shape));
+  auto opening = first_opening(*pool_, legal_request(pool_->pod(), shape));
   if (!opening) return std::nullopt;
-  const Grant place = pool_->new_grant(shape, std::move(opening->first));
-  pool_->holds.emplace(place.id(), Pool::Entry{place, opening->second});
+  const Grant place = pool_->draft(shape, std::move(opening->first));
+  pool_->apply(Hold{.place = place, .start = opening->second});
   return Reservation{place, opening->second};
 }
 
 std::optional<std::vector<Grant>> Allocator::cheapest_eviction(
     const Extent& shape, std::span<const EvictionCost> evictable) const {
   const std::scoped_lock lock(mutex_);
-  const Request request = pool_->request(shape);
-  const std::unique_ptr<Space> emptied = pool_->space->clone();
+  const Request request = legal_request(pool_->pod(), shape);
+  const std::unique_ptr<Space> emptied = pool_->space().clone();
   std::map<std::int64_t, double> costs;
   for (const auto& [grant, cost] : evictable) {
     if (!std::isfinite(cost) || cost < 0)
       refuse("bad_number", "the cost of grant ", grant.id(), " must be finite and not negative");
-    costs[Pool::locate(pool_->grants, grant)->first] = cost;
+    costs[Pool::locate(pool_->grants(), grant)->first] = cost;
     pool_->vacate(*emptied, grant.record().place);
   }
   pool_->block_held(*emptied, kForever);
-  const std::vector<std::int64_t> owner = pool_->owners();
 
   // One block needs only the cheapest place. Several cubes can come from one grant, or one by one.
   std::vector<Bundle> bundles;
@@ -211,9 +211,10 @@ std::optional<std::vector<Grant>> Allocator::cheapest_eviction(
   for (const Orientation& way : request.orientations()) {
     for (const Chip& corner : emptied->corners(way.block)) {
       Bundle bundle;
-      Place{way, {corner}}.for_each_slot(*pool_->pod, [&](std::int32_t slot) {
-        if (owner[slot] != 0 && (bundle.ids.empty() || bundle.ids.back() != owner[slot]))
-          bundle.ids.push_back(owner[slot]);
+      Place{way, {corner}}.for_each_slot(pool_->pod(), [&](std::int32_t slot) {
+        const std::int64_t owner = pool_->owner(slot);
+        if (owner != 0 && (bundle.ids.empty() || bundle.ids.back() != owner))
+          bundle.ids.push_back(owner);
       });
       sort_unique(bundle.ids);
       for (const std::int64_t id : bundle.ids)
@@ -232,7 +233,7 @@ std::optional<std::vector<Grant>> Allocator::cheapest_eviction(
   if (!ids) return std::nullopt;
   std::vector<Grant> victims;
   victims.reserve(ids->size());
-  for (const std::int64_t id : *ids) victims.push_back(pool_->grants.at(id).grant);
+  for (const std::int64_t id : *ids) victims.push_back(pool_->grants().at(id).grant);
   return victims;
 }
 

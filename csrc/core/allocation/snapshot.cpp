@@ -75,25 +75,23 @@ class NumberReader {
   std::span<const std::int64_t> rest_;
 };
 
-void restore_entries(Pool& pool, const Numbers& numbers, std::int64_t next_id, bool held) {
+void restore_entries(Pool& pool, const Numbers& numbers, bool held) {
   for (NumberReader reader(numbers); !reader.done();) {
-    pool.next_id = reader.wide();
-    if (pool.next_id < 1 || pool.next_id >= next_id || pool.grants.contains(pool.next_id) ||
-        pool.holds.contains(pool.next_id)) {
+    const std::int64_t id = reader.wide();
+    if (id < 1 || id >= pool.next_id() || pool.grants().contains(id) || pool.holds().contains(id))
       damaged("an id is out of range or repeated");
-    }
     const double time = checked_time(std::bit_cast<double>(reader.wide()));
-    const Request request = pool.request(reader.triple());
+    const Request request = legal_request(pool.pod(), reader.triple());
     const Chip axes = reader.triple();
     std::vector<Chip> corners;
     while (std::ssize(corners) < request.num_blocks) corners.push_back(reader.triple());
-    Place place = pool.checked_place(request, axes, std::move(corners));
+    Grant grant =
+        pool.draft(request.shape, checked_place(pool.pod(), request, axes, std::move(corners)), id);
     if (held) {
-      const Grant hold = pool.new_grant(request.shape, std::move(place));
-      pool.holds.emplace(hold.id(), Pool::Entry{hold, time});
+      pool.apply(Hold{.place = std::move(grant), .start = time});
     } else {
-      if (!pool.is_free(place, time)) damaged("two grants overlap");
-      pool.occupy(request.shape, std::move(place), time);
+      if (!pool.is_free(grant.record().place, time)) damaged("two grants overlap");
+      pool.apply(Occupy{.grant = std::move(grant), .end = time});
     }
   }
 }
@@ -107,11 +105,11 @@ std::string Allocator::to_bytes() const {
   Numbers settings, cells, down;
   add(settings, box.origin, box.bounds, std::array{box.devices_per_chip}, box.wrap,
       std::array{box.twisted}, std::array{layout.fabric.cube_size, layout.fabric.wrap_extent},
-      std::array{pool_->pod->has_cubes(), options().rotate, options().cross_seam},
-      std::array{pool_->next_id});
+      std::array{pool_->pod().has_cubes(), options().rotate, options().cross_seam},
+      std::array{pool_->next_id()});
   for (const Coord& at : layout.coords) cells.push_back(box.cell(widen(at)));
-  for (std::int32_t slot = 0; slot < pool_->pod->num_slots(); ++slot) {
-    if (pool_->is_down[slot]) down.push_back(pool_->pod->host_by_slot[slot]);
+  for (std::int32_t slot = 0; slot < pool_->pod().num_slots(); ++slot) {
+    if (pool_->is_down(slot)) down.push_back(pool_->pod().host_by_slot[slot]);
   }
   std::string out = concat(kMagic, kVersion);
   write_packed(out, kSettings, settings);
@@ -121,8 +119,8 @@ std::string Allocator::to_bytes() const {
   write_packed(out, kCells, cells);
   write_packed(out, kHosts, layout.hosts);
   write_packed(out, kDownHosts, down);
-  write_packed(out, kGrants, flatten(pool_->grants));
-  write_packed(out, kHolds, flatten(pool_->holds));
+  write_packed(out, kGrants, flatten(pool_->grants()));
+  write_packed(out, kHolds, flatten(pool_->holds()));
   return out + checksum(out);
 }
 
@@ -171,12 +169,12 @@ Allocator Allocator::from_bytes(std::string_view bytes) {
     list.hosts.push_back(hosts.number());
   }
 
-  Allocator restored(Topology(std::move(list)), options);
-  restore_entries(*restored.pool_, lists[kGrants], next_id, false);
-  restore_entries(*restored.pool_, lists[kHolds], next_id, true);
-  restored.pool_->mark(lists[kDownHosts], true);
-  restored.pool_->next_id = next_id;
-  return restored;
+  auto pool = std::make_unique<Pool>(
+      std::make_shared<const Pod>(Topology(std::move(list)), options), next_id);
+  restore_entries(*pool, lists[kGrants], false);
+  restore_entries(*pool, lists[kHolds], true);
+  pool->apply(Mark{.hosts = lists[kDownHosts], .down = true});
+  return Allocator(std::move(pool));
 }
 
 }  // namespace meshwright::inline v1

@@ -1,10 +1,10 @@
 // The pod as a grid of hosts, and the interface of a model's record of which are free.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <vector>
 
+#include "allocation/box_score.hpp"
 #include "meshwright/allocator.hpp"
 #include "traversal/torus.hpp"
 
@@ -61,14 +61,31 @@ struct Place {
   Orientation orientation;
   std::vector<Chip> corners;  // One for each block.
 
+  std::int32_t num_hosts() const {
+    return static_cast<std::int32_t>(volume(orientation.block) * std::ssize(corners));
+  }
+
   void for_each_slot(const Pod& pod, auto visit) const {
-    for (const Chip& corner : corners) {
-      for_each_chip(orientation.block, [&](const Chip& at) {
-        visit(pod.slot({corner[0] + at[0], corner[1] + at[1], corner[2] + at[2]}));
-      });
+    const Extent grid = pod.grid, block = orientation.block;
+    const auto next = [](std::int32_t at, std::int32_t side) { return at + 1 < side ? at + 1 : 0; };
+    for (const Chip corner : corners) {
+      for (std::int32_t i = 0, x = corner[0]; i < block[0]; ++i, x = next(x, grid[0])) {
+        for (std::int32_t j = 0, y = corner[1]; j < block[1]; ++j, y = next(y, grid[1])) {
+          for (std::int32_t k = 0, z = corner[2]; k < block[2]; ++k, z = next(z, grid[2]))
+            visit(x + grid[0] * (y + grid[1] * z));
+        }
+      }
     }
   }
 };
+
+// Throws Error("illegal_shape") if the model has no such shape.
+Request legal_request(const Pod& pod, const Extent& shape);
+std::string describe_illegal(const Pod& pod, const Extent& shape);
+
+// Throws unless the model allows the shape there.
+Place checked_place(const Pod& pod, const Request& request, const std::array<std::int32_t, 3>& axes,
+                    std::vector<Chip> corners);
 
 // Which hosts are free. It starts with all of them.
 class Space {
@@ -90,7 +107,7 @@ class Space {
 };
 
 // The pod must outlive the space and its clones.
-std::unique_ptr<Space> make_box_space(const Pod& pod);
+std::unique_ptr<Space> make_box_space(const Pod& pod, const BoxWeights& weights = {});
 std::unique_ptr<Space> make_cube_space(const Pod& pod);
 
 }  // namespace meshwright::inline v1::detail

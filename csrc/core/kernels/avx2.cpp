@@ -318,9 +318,18 @@ MESHWRIGHT_AVX2 void stream_lines(std::span<const std::byte> lines, std::byte* o
 MESHWRIGHT_AVX2 void finish_streaming() { _mm_sfence(); }
 
 constexpr Kernels kAvx2Kernels{
-    "avx2",          narrow,        all_in_range,   coords_to_cells,  small_coords_to_cells,
-    unpack_coords,   hop_distances, pad_short_rows, unpad_short_rows, stream_lines,
-    finish_streaming};
+    .name = "avx2",
+    .narrow = narrow,
+    .all_in_range = all_in_range,
+    .coords_to_cells = coords_to_cells,
+    .small_coords_to_cells = small_coords_to_cells,
+    .unpack_coords = unpack_coords,
+    .hop_distances = hop_distances,
+    .pad_short_rows = pad_short_rows,
+    .unpad_short_rows = unpad_short_rows,
+    .stream_lines = stream_lines,
+    .finish_streaming = finish_streaming,
+};
 
 }  // namespace
 

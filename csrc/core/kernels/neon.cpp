@@ -87,8 +87,14 @@ void hop_distances(PackedTable table, const Geometry& geometry, std::span<const 
   kPortableKernels.hop_distances(table, geometry, a.subspan(i), b + i, out + i);
 }
 
-constexpr Kernels kNeonKernels{"neon",  narrow,        all_in_range, coords_to_cells,
-                               nullptr, unpack_coords, hop_distances};
+constexpr Kernels kNeonKernels{
+    .name = "neon",
+    .narrow = narrow,
+    .all_in_range = all_in_range,
+    .coords_to_cells = coords_to_cells,
+    .unpack_coords = unpack_coords,
+    .hop_distances = hop_distances,
+};
 
 }  // namespace
 

@@ -71,7 +71,13 @@ void hop_distances(PackedTable table, const Geometry& geometry, std::span<const 
 
 }  // namespace
 
-constinit const Kernels kPortableKernels{"portable", narrow,        all_in_range, coords_to_cells,
-                                         nullptr,    unpack_coords, hop_distances};
+constinit const Kernels kPortableKernels{
+    .name = "portable",
+    .narrow = narrow,
+    .all_in_range = all_in_range,
+    .coords_to_cells = coords_to_cells,
+    .unpack_coords = unpack_coords,
+    .hop_distances = hop_distances,
+};
 
 }  // namespace meshwright::inline v1::detail

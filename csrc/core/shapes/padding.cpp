@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/lengths.hpp"
 #include "base/message.hpp"
 #include "kernels/threads.hpp"
 #include "meshwright/shapes.hpp"
+#include "shapes/strides.hpp"
 #include "shapes/writers.hpp"
-#include "topology/describe.hpp"
 
 namespace meshwright::inline v1 {
 
@@ -18,12 +19,6 @@ namespace {
 using Sizes = std::span<const std::int64_t>;
 
 constexpr std::size_t kStreamBytes = std::size_t{32} << 20;
-
-// The bytes from one index to the next along each dimension of a packed array.
-void packed_strides(Sizes sizes, std::int64_t item_bytes, std::vector<std::int64_t>& strides) {
-  strides.resize(sizes.size());
-  for (std::size_t d = sizes.size(); d-- > 0; item_bytes *= sizes[d]) strides[d] = item_bytes;
-}
 
 // Goes through one entry in output order, telling a sink of each run of data and of padding.
 class EntryWalker {
@@ -230,7 +225,8 @@ std::vector<std::int64_t> packed_offsets(const PaddedLayout& layout, Sizes sizes
   for (std::int64_t i = 0; i < layout.count; ++i) {
     std::int64_t elements = 1;
     for (std::size_t d = 0; d < rank; ++d) elements *= sizes[i * rank + d];
-    offsets[i + 1] = total += elements;
+    total += elements;
+    offsets[i + 1] = total;
   }
   return offsets;
 }

@@ -26,8 +26,10 @@ class FillPattern {
 
   // Passes successive whole elements, `size` bytes in all, to write(data, size).
   void emit(std::size_t size, auto write) const {
-    for (std::size_t part = 0; size > 0; size -= part)
-      write(block_.data(), part = std::min(size, block_.size()));
+    for (std::size_t part = 0; size > 0; size -= part) {
+      part = std::min(size, block_.size());
+      write(block_.data(), part);
+    }
   }
 
   void write(std::byte* to, std::size_t size) const {

@@ -27,16 +27,4 @@ std::string describe_bad_id(const Topology& topology, std::int64_t id) {
                 high - low < topology.num_devices() ? "" : ", with gaps");
 }
 
-void check_same_length(std::string_view operation, std::size_t first, std::size_t second) {
-  if (first != second) {
-    refuse("length_mismatch", operation, ": the inputs have ", first, " and ", second, " values");
-  }
-}
-
-void check_out_size(std::string_view operation, std::size_t given, std::size_t needed) {
-  if (given != needed) {
-    refuse("bad_out", operation, ": out holds ", given, " values, but the result has ", needed);
-  }
-}
-
 }  // namespace meshwright::inline v1::detail

@@ -15,10 +15,4 @@ std::string describe_bad_coord(const Geometry& geometry, const WideCoord& at);
 // "64, which is no device's id; ids are in 0..63"
 std::string describe_bad_id(const Topology& topology, std::int64_t id);
 
-// Throws unless a batch's two inputs pair up.
-void check_same_length(std::string_view operation, std::size_t first, std::size_t second);
-
-// Throws unless a batch's output has the size of its result.
-void check_out_size(std::string_view operation, std::size_t given, std::size_t needed);
-
 }  // namespace meshwright::inline v1::detail

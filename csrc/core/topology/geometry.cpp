@@ -13,7 +13,7 @@ namespace {
 
 // Besides the two whole shapes, this admits a k x k x 2k slice that was cut short along one of its
 // short axes: that axis is then open, and the other keeps its twist.
-bool can_twist(const Extent& bounds, const Wrap& wrap) {
+bool admits_twist(const Extent& bounds, const Wrap& wrap) {
   std::int64_t k = std::numeric_limits<std::int32_t>::max();
   for (int axis = 0; axis < 3; ++axis) {
     if (wrap[axis]) k = std::min<std::int64_t>(k, bounds[axis]);
@@ -49,9 +49,9 @@ void Geometry::check() const {
              " has coordinates outside 0..", kLargest - 1);
     }
   }
-  if (twisted && !can_twist(bounds, wrap)) {
+  if (twisted && !admits_twist(bounds, wrap)) {
     refuse("bad_twist", "a ", shape_text(bounds), " slice",
-           can_twist(bounds, {true, true, true}) ? " with an open axis" : "",
+           can_twist(bounds) ? " with an open axis" : "",
            " cannot be twisted; that takes k x k x 2k or k x 2k x 2k chips, such as 4x4x8, with "
            "wraparound on every axis");
   }
@@ -64,5 +64,20 @@ Wrap Fabric::wrap_for(const Extent& bounds) const {
   }
   return {bounds[0] == wrap_extent, bounds[1] == wrap_extent, bounds[2] == wrap_extent};
 }
+
+Geometry link_slice(Geometry box, const Fabric& fabric, const LinkOverrides& overrides) {
+  box.wrap = box.origin == Chip{} ? fabric.wrap_for(box.bounds) : Wrap{};
+  box.twisted = false;
+  return override_links(box, overrides);
+}
+
+Geometry override_links(Geometry box, const LinkOverrides& overrides) {
+  if (!overrides.wrap && !overrides.twisted) return box;
+  box.twisted = overrides.twisted.value_or(box.twisted);
+  box.wrap = overrides.wrap.value_or(box.twisted ? Wrap{true, true, true} : box.wrap);
+  return box;
+}
+
+bool can_twist(const Extent& bounds) { return admits_twist(bounds, {true, true, true}); }
 
 }  // namespace meshwright::inline v1

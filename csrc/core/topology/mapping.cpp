@@ -4,11 +4,12 @@
 #include <cstring>
 #include <memory>
 
+#include "base/lengths.hpp"
 #include "base/message.hpp"
-#include "kernels/batch.hpp"
 #include "kernels/kernels.hpp"
 #include "kernels/threads.hpp"
 #include "meshwright/topology.hpp"
+#include "topology/batch.hpp"
 #include "topology/describe.hpp"
 
 namespace meshwright::inline v1 {
@@ -46,7 +47,9 @@ bool vector_coords_to_ids(const Layout& layout, std::span<const Int> coords, std
     if (!kernel.coords_to_cells(*rule, run, 0, cells)) return false;
     std::int32_t signs = 0;
     for (std::size_t i = 0; i < run.size() / 4; ++i) {
-      signs |= out[at / 4 + i] = layout.id_by_cell.find(cells[i]);
+      const std::int32_t id = layout.id_by_cell.find(cells[i]);
+      out[at / 4 + i] = id;
+      signs |= id;
     }
     return signs >= 0;
   });

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/lengths.hpp"
 #include "base/message.hpp"
 #include "base/numbers.hpp"
 #include "meshwright/traversal.hpp"
@@ -78,7 +79,8 @@ std::vector<std::int32_t> DegradedSlice::hop_distances(std::span<const std::int6
   for (const auto& [source, i] : by_source) {
     if (source != searched) {
       distances.assign(failed_.size(), -1);
-      search(searched = source, distances);
+      search(source, distances);
+      searched = source;
     }
     result[i] = distances[chip_index(b[i])];
   }

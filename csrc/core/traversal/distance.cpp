@@ -4,10 +4,11 @@
 #include <limits>
 #include <numeric>
 
+#include "base/lengths.hpp"
 #include "base/message.hpp"
 #include "base/numbers.hpp"
-#include "kernels/batch.hpp"
 #include "meshwright/traversal.hpp"
+#include "topology/batch.hpp"
 #include "topology/describe.hpp"
 #include "traversal/torus.hpp"
 

@@ -153,6 +153,8 @@ class Allocator {
   void audit() const;
 
  private:
+  explicit Allocator(std::unique_ptr<detail::Pool> pool);
+
   mutable std::mutex mutex_;
   std::unique_ptr<detail::Pool> pool_;
 };

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace meshwright::inline v1 {
@@ -81,5 +82,23 @@ struct Fabric {
 
   friend bool operator==(const Fabric&, const Fabric&) = default;
 };
+
+// What a caller says about a slice's links. Whatever is absent is left to the rule.
+struct LinkOverrides {
+  std::optional<Wrap> wrap;
+  std::optional<bool> twisted;
+};
+
+// The one rule for a slice's links, whoever describes it. The fabric decides which axes wrap if the
+// box starts at the origin; any other box is a part of something, and none does. Then the overrides
+// apply.
+Geometry link_slice(Geometry box, const Fabric& fabric, const LinkOverrides& overrides = {});
+
+// Changes the links that are given. Unless `wrap` is, a twisted slice then wraps on every axis.
+// With nothing given, the box is returned as it is.
+Geometry override_links(Geometry box, const LinkOverrides& overrides);
+
+// Whether a whole slice of these bounds can be twisted: k x k x 2k or k x 2k x 2k, for k above 1.
+bool can_twist(const Extent& bounds);
 
 }  // namespace meshwright::inline v1

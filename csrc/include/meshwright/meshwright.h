@@ -42,7 +42,7 @@ typedef struct mw_api {
   mw_allocator* (*allocator_of)(void* object);
 
   /* A complete slice with 2x2x1 hosts, and an allocator with the default model. Destroy only what
-   * these two created. */
+   * these two and slice_create() made. */
   mw_status (*topology_create)(const int32_t bounds[3], int32_t devices_per_chip,
                                const int32_t wrap[3], mw_topology** created);
   void (*topology_destroy)(mw_topology* topology);
@@ -63,6 +63,13 @@ typedef struct mw_api {
   mw_status (*grant_hosts)(mw_allocator* allocator, int64_t grant, int32_t* hosts, size_t capacity,
                            size_t* count);
   mw_status (*release)(mw_allocator* allocator, int64_t grant);
+
+  /* A slice of a built-in generation, such as "v5p", as Python's topology() makes it. An allocator
+   * hands it out in cubes if the generation has them. Zero for `devices_per_chip`, and null for
+   * `chips_per_host_bounds` or `wrap`, leave each to the generation's rules. */
+  mw_status (*slice_create)(const char* generation, const int32_t bounds[3],
+                            int32_t devices_per_chip, const int32_t chips_per_host_bounds[3],
+                            const int32_t wrap[3], int32_t twisted, mw_topology** created);
 } mw_api;
 
 const mw_api* mw_get_api_v1(void);

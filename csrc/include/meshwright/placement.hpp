@@ -17,13 +17,15 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
+#include "meshwright/mesh.hpp"
+#include "meshwright/multislice.hpp"
 #include "meshwright/topology.hpp"
 
 namespace meshwright::inline v1 {
 
-inline constexpr std::int32_t kMaxMeshAxes = 31;
 inline constexpr std::int32_t kMaxPlacementSide = 4096;
 
 struct Collectives {
@@ -73,10 +75,6 @@ struct MeshPlan {
   double cost = 0;                // What score_mesh gives, to within rounding.
 };
 
-// Replaces one size of -1, and throws unless the sizes then multiply to `num_devices`.
-std::vector<std::int64_t> resolve_mesh_shape(std::span<const std::int64_t> sizes,
-                                             std::int64_t num_devices);
-
 // The slice must be complete, and the mesh must use each of its devices once.
 MeshPlan plan_mesh(const Topology& topology, std::span<const MeshAxis> axes,
                    const PlanOptions& options = {});
@@ -87,5 +85,32 @@ MeshScore score_mesh(const Topology& topology, std::span<const MeshAxis> axes,
 // [z][y][x][direction], where the directions are +x, -x, +y, -y, +z and -z.
 std::vector<std::int32_t> link_loads(const Topology& topology, std::span<const MeshAxis> axes,
                                      std::span<const std::int64_t> ids, std::int64_t axis);
+
+// A mesh that is wanted on one slice or several.
+struct MeshRequest {
+  std::vector<std::string> names;  // By default axis0, axis1 and so on.
+  std::vector<MeshAxis> axes;
+  // The axes that may cross between slices, of which the earliest take as many as they can.
+  // Slices are the outermost part of those axes.
+  std::optional<std::vector<std::int32_t>> across;
+  PlanOptions options;
+};
+
+struct JobPlan {
+  Mesh mesh;
+  std::vector<std::int64_t> slice_shape;  // How many slices each axis spans.
+  double cost = 0;  // Of the worst slice. Traffic between slices is not modelled.
+};
+
+// Gives each slice a block of the mesh, in order, and plans it. The slices must be complete and of
+// one size. By default only the first axis crosses them. Slices that differ only in their ids share
+// one search.
+JobPlan plan_job(const MultiSlice& job, const MeshRequest& request);
+
+// The score of each slice's block, for any mesh that gives each slice a block. The request has the
+// mesh's sizes. If it has `across`, no other axis may cross slices; its names and options are
+// unused.
+std::vector<MeshScore> score_job(const MultiSlice& job, const Mesh& mesh,
+                                 const MeshRequest& request);
 
 }  // namespace meshwright::inline v1

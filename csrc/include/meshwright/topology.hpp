@@ -21,7 +21,8 @@
 
 namespace meshwright::inline v1 {
 
-// A complete slice, numbered as libtpu numbers it.
+// A complete slice, numbered as libtpu numbers it. Its links are exactly those of `geometry`; for
+// the ones that the hardware would give it, see link_slice(), or make_slice() in catalogue.hpp.
 struct GridSpec {
   Geometry geometry;
   Fabric fabric;

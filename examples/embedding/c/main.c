@@ -4,10 +4,11 @@
 
 int main(void) {
   const mw_api* mw = mw_get_api_v1();
-  const int32_t bounds[3] = {8, 8, 1}, wrap[3] = {0, 0, 0}, shape[3] = {4, 4, 1};
+  const int32_t bounds[3] = {8, 8, 1}, shape[3] = {4, 4, 1};
   mw_topology* pod = NULL;
   mw_allocator* pool = NULL;
-  if (mw->topology_create(bounds, 1, wrap, &pod) || mw->allocator_create(pod, &pool)) return 1;
+  if (mw->slice_create("v5e", bounds, 0, NULL, NULL, 0, &pod)) return 1;
+  if (mw->allocator_create(pod, &pool)) return 1;
 
   int64_t grant = 0;
   int32_t hosts[4], id = 0;

@@ -1,15 +1,13 @@
 // Allocates a slice and plans a mesh on it, with no Python.
 #include <iostream>
 #include <meshwright/allocator.hpp>
+#include <meshwright/catalogue.hpp>
 #include <meshwright/placement.hpp>
 
 namespace mw = meshwright;
 
 int main() {
-  mw::GridSpec pod;
-  pod.geometry.bounds = {8, 8, 8};
-  pod.fabric.cube_size = 4;
-  mw::Allocator pool{mw::Topology(pod)};
+  mw::Allocator pool{mw::make_slice(mw::generation("v5p"), {8, 8, 8})};
   const auto grant = pool.allocate({4, 4, 8});
   if (!grant) return 1;
 

@@ -1,4 +1,4 @@
-#include "topology/name_parser.hpp"
+#include "assignment/name_parser.hpp"
 
 #include <limits>
 

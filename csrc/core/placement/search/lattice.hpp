@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "placement/model.hpp"
+#include "placement/problem.hpp"
 
 namespace meshwright::inline v1::detail {
 
@@ -22,26 +22,12 @@ enum class Tour : std::uint8_t {
   kHelix,   // Round and round one wrapped axis, moving to the next row at its seam.
 };
 
-struct Estimate {
-  double cost;
-  Tour tour;
-  bool is_exact = false;
-};
+// The axes along which a lattice closes on itself through a plain wraparound link.
+Wrap closing_axes(const Problem& problem, const Extent& count, const Extent& stride);
 
-// The cheapest tour and its cost, in closed form. It is exact for untwisted slices, apart from
-// folded tours of several axes and ties at odd strides.
-Estimate estimate(const Problem& problem, const Axis& axis, const Lattice& lattice);
-
-// The cost if the second core of each chip is moved by layer_shift(), so that the two rings on a
-// chip stop sharing links. Nothing if the lattice is not one that gains.
-std::optional<Estimate> estimate_layered(const Problem& problem, const Axis& axis,
-                                         const Lattice& lattice);
+// How far the layers shear moves the second core of each chip, for the heaviest axis's lattice.
 Chip layer_shift(const Lattice& lattice);
 
-// The cost of a helix if interleaved groups are turned by different amounts along helix_axis(), so
-// that each changes row on a link of its own. Nothing if the lattice is not one that gains.
-std::optional<Estimate> estimate_helix(const Problem& problem, const Axis& axis,
-                                       const Lattice& lattice);
 // The first physical axis that the lattice goes all the way round, or -1.
 int helix_axis(const Problem& problem, const Extent& count);
 

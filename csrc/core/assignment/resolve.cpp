@@ -6,9 +6,9 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "assignment/name_parser.hpp"
 #include "base/hash.hpp"
 #include "base/message.hpp"
-#include "topology/name_parser.hpp"
 
 namespace meshwright::inline v1 {
 

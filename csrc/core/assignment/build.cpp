@@ -21,13 +21,13 @@ Coord mesh_of(const Geometry& geometry) {
 std::int64_t product(const Coord& sizes) { return volume(chip_of(sizes)) * sizes[3]; }
 
 // A checked request. `capacity` is the number of replicas that fit along each axis.
-struct Request {
+struct BuildRequest {
   Coord shape, stride, capacity;
   std::int64_t replicas;
 };
 
-Request check_request(const Coord& mesh, std::span<const std::int64_t> shape,
-                      std::span<const std::int64_t> stride, std::int64_t replicas) {
+BuildRequest check_request(const Coord& mesh, std::span<const std::int64_t> shape,
+                           std::span<const std::int64_t> stride, std::int64_t replicas) {
   const auto check_rank = [](auto values, const char* kind, std::string_view name) {
     if (values.size() == 4) return;
     refuse(kind, name, " has ", values.size(), " entries; it needs four (x, y, z, core)");
@@ -40,7 +40,7 @@ Request check_request(const Coord& mesh, std::span<const std::int64_t> shape,
   check_rank(stride, "stride_rank", "computation_stride");
   check_positive(shape, "shape_not_positive", "computation_shape");
   check_positive(stride, "stride_not_positive", "computation_stride");
-  Request request{{}, {}, {}, replicas};
+  BuildRequest request{{}, {}, {}, replicas};
   for (int axis = 0; axis < 4; ++axis) {
     if (shape[axis] > mesh[axis] / stride[axis]) {
       refuse("footprint_too_large", "computation_shape ", tuple_text(shape), " with stride ",
@@ -115,7 +115,7 @@ std::vector<std::int32_t> tour(const Coord& size, const Chip& step) {
   return cells;
 }
 
-Pattern ring_pattern(const Coord& mesh, const Request& request) {
+Pattern ring_pattern(const Coord& mesh, const BuildRequest& request) {
   const Chip step = chip_of(cell_strides(mesh));
   const Coord& shape = request.shape;
   Pattern pattern;
@@ -128,7 +128,7 @@ Pattern ring_pattern(const Coord& mesh, const Request& request) {
 }
 
 // The grid of replicas: as near a hypercube as the capacities allow.
-Coord replica_grid(const Request& request) {
+Coord replica_grid(const BuildRequest& request) {
   std::array<int, 4> axes{3, 0, 1, 2};
   std::ranges::stable_sort(axes, {}, [&](int axis) { return request.capacity[axis]; });
   Coord grid{};
@@ -157,7 +157,7 @@ void extend(std::vector<std::int32_t>& sums, std::int32_t count, auto distance) 
   }
 }
 
-Pattern mesh_pattern(const Coord& mesh, const Request& request) {
+Pattern mesh_pattern(const Coord& mesh, const BuildRequest& request) {
   const Coord step = cell_strides(mesh), grid = replica_grid(request);
   Pattern pattern{{0}, {0}};
   for (const int axis : {3, 0, 1, 2}) {
@@ -174,7 +174,7 @@ Pattern mesh_pattern(const Coord& mesh, const Request& request) {
 }
 
 // With devices missing, geometry plays no part: they are dealt out in the topology's order.
-std::vector<std::int32_t> deal_in_order(const Topology& topology, const Request& request) {
+std::vector<std::int32_t> deal_in_order(const Topology& topology, const BuildRequest& request) {
   if (request.stride != kOnes) {
     refuse("stride_with_missing_devices", "computation_stride is ", tuple_text(request.stride),
            ", but a topology with missing devices allows only (1, 1, 1, 1)");
@@ -194,7 +194,7 @@ DeviceAssignment DeviceAssignment::build(const Topology& topology,
                                          std::span<const std::int64_t> stride,
                                          std::int64_t num_replicas, ReplicaOrder order) {
   const Coord mesh = mesh_of(topology.geometry());
-  const Request request = check_request(mesh, shape, stride, num_replicas);
+  const BuildRequest request = check_request(mesh, shape, stride, num_replicas);
   const auto cores = static_cast<std::int32_t>(product(request.shape));
   if (!topology.is_complete()) return {topology, cores, deal_in_order(topology, request)};
 

@@ -1,23 +1,12 @@
-#include "placement/lattice.hpp"
+#include "placement/search/lattice.hpp"
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "traversal/walks.hpp"
 
 namespace meshwright::inline v1::detail {
 namespace {
-
-// The axes along which the lattice closes on itself through a plain wraparound link.
-Wrap closing_axes(const Problem& problem, const Extent& count, const Extent& stride) {
-  Wrap closes{};
-  for (int d = 0; d < 3; ++d) {
-    closes[d] = problem.geometry.wrap[d] && !problem.torus.is_twisted(d) &&
-                count[d] * stride[d] == problem.geometry.bounds[d];
-  }
-  return closes;
-}
 
 Chip scaled(const Chip& at, const Extent& stride) {
   return {at[0] * stride[0], at[1] * stride[1], at[2] * stride[2]};
@@ -88,8 +77,10 @@ Walk thread_hosts(const Torus& torus, const Walk& corners, const std::vector<Wal
     }
     if (cost[start] >= least) continue;
     least = cost[start];
-    for (std::size_t host = hosts, way = start; host-- > 0;)
-      chosen[host] = way = previous[host * ways + way];
+    for (std::size_t host = hosts, way = start; host-- > 0;) {
+      way = previous[host * ways + way];
+      chosen[host] = way;
+    }
   }
   Walk walk;
   for (std::size_t host = 0; host < hosts; ++host) {
@@ -107,62 +98,18 @@ Extent part_within_host(const Lattice& lattice, const Extent& block) {
 
 }  // namespace
 
-Estimate estimate(const Problem& problem, const Axis& axis, const Lattice& lattice) {
-  const Geometry& box = problem.geometry;
-  const Extent count = chip_of(lattice.count), stride = chip_of(lattice.stride);
-  const Wrap closes = closing_axes(problem, count, stride);
-  const std::int32_t sharing = box.devices_per_chip / lattice.count[3];
-  std::int32_t load = 0, hops = 0, closing_hops = 0, moving = 0;
-  bool is_whole = true, has_odd_tie = false;
-  Wrap varies{};
+Wrap closing_axes(const Problem& problem, const Extent& count, const Extent& stride) {
+  Wrap closes{};
   for (int d = 0; d < 3; ++d) {
-    if (count[d] == 1) continue;
-    varies[d] = true;
-    ++moving;
-    // A step of `stride` carries that many groups. Half way round a ring, they go both ways.
-    load = std::max(load, sharing * (count[d] == 2 && closes[d] ? (stride[d] + 1) / 2 : stride[d]));
-    hops = std::max(hops, stride[d]);
-    closing_hops += closes[d] ? 1 : count[d] - 1;
-    is_whole = is_whole && count[d] == box.bounds[d];
-    has_odd_tie =
-        has_odd_tie || (count[d] == 2 && closes[d] && stride[d] > 1 && stride[d] % 2 == 1);
+    closes[d] = problem.geometry.wrap[d] && !problem.torus.is_twisted(d) &&
+                count[d] * stride[d] == problem.geometry.bounds[d];
   }
-  if (moving == 0) return {0, Tour::kRaster, true};
-
-  const double plane = is_whole ? problem.plane_cost(varies, sharing) : 0;
-  Estimate best{};
-  if (has_cycle(count, closes)) {
-    best = {axis.cost({load, volume(count) == 2 ? 2 * load : load, hops, plane}), Tour::kCycle};
-  } else if (lattice.count[3] > 1) {
-    best = {axis.cost({load, 2 * load, hops, plane}), Tour::kLadder};
-  } else {
-    best = {axis.cost({load, 2 * load, 2 * hops, plane}), Tour::kFolded};
-  }
-  if (is_whole && moving > 1) {
-    const double cost = axis.cost({load, 2 * load, closing_hops, plane, true});
-    if (cost < best.cost - kTolerance) best = {cost, Tour::kRaster};
-  }
-  best.is_exact = !box.twisted && !has_odd_tie && (best.tour != Tour::kFolded || moving == 1);
-  return best;
+  return closes;
 }
 
 Chip layer_shift(const Lattice& lattice) {
   const Coord& count = lattice.count;
   return {count[0] == 2 ? 1 : 0, count[1] == 2 ? 1 : 0, count[2] == 2 ? 1 : 0};
-}
-
-std::optional<Estimate> estimate_layered(const Problem& problem, const Axis& axis,
-                                         const Lattice& lattice) {
-  int short_sides = 0, long_sides = 0;
-  for (int d = 0; d < 3; ++d) {
-    if (lattice.count[d] == 2 && (!problem.geometry.wrap[d] || lattice.stride[d] > 1))
-      return std::nullopt;
-    short_sides += lattice.count[d] == 2 ? 1 : 0;
-    long_sides += lattice.count[d] > 2 ? 1 : 0;
-  }
-  if (lattice.count[3] > 1 || short_sides == 0 || long_sides > 1) return std::nullopt;
-  // Along a long side the two layers do share links, but in opposite directions.
-  return Estimate{axis.cost({1, long_sides == 0 && short_sides > 1 ? 1 : 2, 1}), Tour::kCycle};
 }
 
 int helix_axis(const Problem& problem, const Extent& count) {
@@ -171,22 +118,6 @@ int helix_axis(const Problem& problem, const Extent& count) {
     if (closes[d] && count[d] > 2) return d;
   }
   return -1;
-}
-
-std::optional<Estimate> estimate_helix(const Problem& problem, const Axis& axis,
-                                       const Lattice& lattice) {
-  Extent rows = chip_of(lattice.count);
-  const int round = helix_axis(problem, rows);
-  if (round < 0) return std::nullopt;
-  rows[round] = 1;
-  std::int32_t step = 1;
-  for (int d = 0; d < 3; ++d) step = std::max(step, rows[d] > 1 ? lattice.stride[d] : 1);
-  if (step == 1) return std::nullopt;
-  const std::int32_t sharing = problem.geometry.devices_per_chip / lattice.count[3];
-  const bool closes = has_cycle(rows, closing_axes(problem, rows, chip_of(lattice.stride)));
-  const Traffic traffic =
-      closes ? Traffic{sharing, sharing, step + 1} : Traffic{sharing, 2 * sharing, 2 * step + 1};
-  return Estimate{axis.cost(traffic), Tour::kHelix};
 }
 
 bool respects_hosts(const Lattice& lattice, const Extent& host_block) {

@@ -1,17 +1,31 @@
 // The search over product placements.
 //
 // The logical axes are nested, innermost first. Each takes a factor of every physical side, at the
-// stride that those inside it leave. An axis's cost then depends on its own lattice alone, so the
-// best nesting and factors come from a shortest-path search whose states are the axes placed and
-// the strides reached.
-#include "placement/products.hpp"
+// stride that those inside it leave. The guide judges each axis by its own lattice, so the best
+// nesting and factors come from a shortest-path search whose states are the axes placed and the
+// strides reached.
+//
+// Take mesh (data 4, model 4) on a 4x4 slice without wraparound, where model weighs 0.8:
+//
+//   innermost            leaves strides   then                          weighted estimate
+//   model takes 2 by 2       (2, 2)       data takes 2 by 2, two apart  0.8 * 0.77 + 0.2 * 1.53
+//   model takes 4 by 1       (4, 1)       data takes 1 by 4             0.8 * 1.17 + 0.2 * 1.17
+//
+// The first row comes to 0.92. The second is dropped after one step, since 0.8 * 1.17 is more than
+// that already. In the winner each letter is a group of model, and each digit one of data:
+//
+//   a0 a1 b0 b1
+//   a3 a2 b3 b2
+//   d0 d1 c0 c1
+//   d3 d2 c3 c2
+#include "placement/search/products.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <numeric>
 
 #include "base/numbers.hpp"
-#include "placement/lattice.hpp"
 
 namespace meshwright::inline v1::detail {
 namespace {
@@ -19,45 +33,41 @@ namespace {
 // Up to this many axes every nesting is tried. Beyond it, the heaviest goes innermost.
 constexpr std::size_t kMostFreeAxes = 6;
 
-struct Step {
-  std::size_t axis;
-  Lattice lattice;
-  Tour tour;
-  double cost;  // Weighted.
-  bool is_exact;
+// A factor, and its weighted estimate.
+struct Step : Factor {
+  double cost;
 };
 
 class ProductSearch {
  public:
-  ProductSearch(const Problem& problem, const ProductQuery& query)
-      : problem_(problem), query_(query), by_weight_(problem.axes.size()) {
-    const Geometry& box = problem.geometry;
+  ProductSearch(const Family& family, const Guide& guide, double cost_to_beat)
+      : family_(family),
+        problem_(family.seen),
+        guide_(guide),
+        cost_to_beat_(cost_to_beat),
+        by_weight_(problem_.axes.size()) {
+    const Geometry& box = problem_.geometry;
     sides_ = {box.bounds[0], box.bounds[1], box.bounds[2], box.devices_per_chip};
-    for (int d = 0; d < 4; ++d) factors_[d] = divisors(sides_[d]);
+    for (int d = 0; d < 4; ++d) divisors_[d] = divisors(sides_[d]);
     std::iota(by_weight_.rbegin(), by_weight_.rend(), 0);
     std::ranges::stable_sort(by_weight_, std::greater(),
-                             [&](auto i) { return problem.axes[i].weight; });
-    MeshScore bounds{.axes = std::vector<AxisScore>(problem.axes.size())};
-    add_axis_bounds(problem, bounds);
-    double floor = 0;
-    for (std::size_t i = 0; i < problem.axes.size(); ++i) {
-      floor += floors_.emplace_back(problem.axes[i].weight * bounds.axes[i].lower_bound);
-    }
-    descend(0, {1, 1, 1, 1}, floor);
+                             [&](auto i) { return problem_.axes[i].weight; });
+    for (const Axis& axis : problem_.axes) floors_.push_back(axis.weight * guide.floor(axis));
+    descend(0, {1, 1, 1, 1}, std::accumulate(floors_.begin(), floors_.end(), 0.0));
   }
 
   // The cheapest few, of distinct cost, cheapest first.
-  std::vector<Proposal> proposals() const {
-    std::vector<Proposal> result;
-    const bool is_plain = query_.shear == Shear::kNone && !query_.host_block;
+  std::vector<Candidate> candidates() const {
+    std::vector<Candidate> result;
+    const bool is_plain = family_.shear == Shear::kNone && !family_.host_block;
     for (auto [cost, steps] : found_) {
-      result.push_back({build(steps), {}});
-      if (is_plain && std::ranges::all_of(steps, &Step::is_exact)) result.back().cost = cost;
-      if (query_.shear != Shear::kLayers) continue;
+      result.push_back({.cells = build(steps)});
+      if (is_plain) result.back().factors.assign(steps.begin(), steps.end());
+      if (family_.shear != Shear::kLayers) continue;
       // The axis that owns the cores can change layer at every chip, or only twice.
       std::ranges::find(steps, 2, [](const Step& step) { return step.lattice.count[3]; })->tour =
           Tour::kLadder;
-      result.push_back({build(steps), {}});
+      result.push_back({.cells = build(steps)});
     }
     return result;
   }
@@ -75,14 +85,14 @@ class ProductSearch {
       if ((placed >> i & 1) != 0) continue;
       const Axis& axis = problem_.axes[i];
       for_each_split(axis.size, stride, [&](const Lattice& lattice) {
-        const std::optional<Estimate> guess = estimate_step(i, placed, lattice);
+        if (family_.host_block && !respects_hosts(lattice, *family_.host_block)) return;
+        const auto guess = guide_.estimate(axis, lattice, role_of(i, placed, lattice));
         if (!guess) return;
-        const double next = bound + axis.weight * guess->cost - floors_[i];
-        if (is_promising(next))
-          moves.push_back(
-              {next, {i, lattice, guess->tour, axis.weight * guess->cost, guess->is_exact}});
+        const Step step{{i, lattice, guess->tour}, axis.weight * guess->cost};
+        const double next = bound + step.cost - floors_[i];
+        if (is_promising(next)) moves.emplace_back(next, step);
       });
-      if (by_weight_.size() > kMostFreeAxes || (placed == 0 && query_.shear == Shear::kLayers))
+      if (by_weight_.size() > kMostFreeAxes || (placed == 0 && family_.shear == Shear::kLayers))
         break;
     }
     // The first axis's moves come first, which finds a good placement early.
@@ -100,22 +110,16 @@ class ProductSearch {
   }
 
   // A shear is for the heaviest axis's sake, and lengthens the steps of those that it acts on.
-  std::optional<Estimate> estimate_step(std::size_t i, unsigned placed,
-                                        const Lattice& lattice) const {
-    if (query_.host_block && !respects_hosts(lattice, *query_.host_block)) return std::nullopt;
-    const Axis& axis = problem_.axes[i];
+  Role role_of(std::size_t i, unsigned placed, const Lattice& lattice) const {
     const std::size_t heaviest = by_weight_[0];
-    if (i == heaviest && query_.shear == Shear::kLayers)
-      return estimate_layered(problem_, axis, lattice);
-    if (i == heaviest && query_.shear == Shear::kHelix)
-      return estimate_helix(problem_, axis, lattice);
-    Estimate guess = estimate(problem_, axis, lattice);
-    if (query_.shear == Shear::kLayers && lattice.count[3] > 1) {
-      guess.cost = std::max(guess.cost + kHopCost, axis.cost({1, 2, 2}));
-    } else if (query_.shear == Shear::kHelix && (placed >> heaviest & 1) == 0 && guess.cost > 0) {
-      guess.cost += kHopCost;
+    if (family_.shear == Shear::kLayers) {
+      if (i == heaviest) return Role::kLayered;
+      if (lattice.count[3] > 1) return Role::kJoinsLayers;
+    } else if (family_.shear == Shear::kHelix) {
+      if (i == heaviest) return Role::kHelix;
+      if ((placed >> heaviest & 1) == 0) return Role::kInsideHelix;
     }
-    return guess;
+    return Role::kPlain;
   }
 
   // Calls visit(lattice) for each way to take `size` devices from what `stride` leaves.
@@ -124,7 +128,7 @@ class ProductSearch {
     for (int d = 0; d < 4; ++d) room[d] = sides_[d] / stride[d];
     const auto each = [&](int d, std::int32_t rest, auto use) {
       const std::int32_t most = std::gcd(room[d], rest);
-      for (auto factor = factors_[d].rbegin(); factor != factors_[d].rend(); ++factor) {
+      for (auto factor = divisors_[d].rbegin(); factor != divisors_[d].rend(); ++factor) {
         if (*factor <= most && most % *factor == 0) use(*factor, rest / *factor);
       }
     };
@@ -139,7 +143,7 @@ class ProductSearch {
 
   bool is_promising(double bound) const {
     return bound <
-           (found_.size() < query_.count ? query_.cost_to_beat : found_.back().first) - kTolerance;
+           (found_.size() < family_.count ? cost_to_beat_ : found_.back().first) - kTolerance;
   }
 
   void record() {
@@ -150,7 +154,7 @@ class ProductSearch {
         found_, [&](const auto& other) { return other.first > cost - kTolerance; });
     if (place != found_.end() && place->first < cost + kTolerance) return;
     found_.insert(place, {cost, path_});
-    if (found_.size() > query_.count) found_.pop_back();
+    if (found_.size() > family_.count) found_.pop_back();
   }
 
   Placement build(std::vector<Step> steps) const {
@@ -159,14 +163,14 @@ class ProductSearch {
     cells.reserve(problem_.num_devices);
     for (const Step& step : steps) {
       const std::vector<std::int32_t> offsets =
-          walk_lattice(problem_, step.lattice, step.tour, query_.host_block);
+          walk_lattice(problem_, step.lattice, step.tour, family_.host_block);
       const std::size_t size = cells.size();
       cells.resize(size * offsets.size());
       for (std::size_t i = offsets.size(); i-- > 0;) {
         for (std::size_t j = 0; j < size; ++j) cells[i * size + j] = cells[j] + offsets[i];
       }
     }
-    if (query_.shear != Shear::kNone)
+    if (family_.shear != Shear::kNone)
       shear(cells, std::ranges::find(steps, by_weight_[0], &Step::axis)->lattice);
     return cells;
   }
@@ -180,7 +184,7 @@ class ProductSearch {
     for (std::int32_t& cell : cells) {
       Chip at = problem_.torus.chip(cell / per_chip);
       const std::int32_t core = cell % per_chip;
-      if (query_.shear == Shear::kHelix) {
+      if (family_.shear == Shear::kHelix) {
         for (int d = 0; d < 3; ++d)
           at[round] += heaviest.count[d] > 1 ? at[d] % heaviest.stride[d] : 0;
         at[round] %= sides_[round];
@@ -191,11 +195,13 @@ class ProductSearch {
     }
   }
 
+  const Family& family_;
   const Problem& problem_;
-  ProductQuery query_;
+  const Guide& guide_;
+  double cost_to_beat_;
   std::vector<std::size_t> by_weight_;
   Coord sides_{};
-  std::array<std::vector<std::int32_t>, 4> factors_;
+  std::array<std::vector<std::int32_t>, 4> divisors_;
   std::vector<double> floors_;
   std::map<std::pair<unsigned, Coord>, double> best_at_;
   std::vector<Step> path_;
@@ -204,8 +210,10 @@ class ProductSearch {
 
 }  // namespace
 
-std::vector<Proposal> product_placements(const Problem& problem, const ProductQuery& query) {
-  return ProductSearch(problem, query).proposals();
+std::vector<Candidate> propose(const Family& family, const Guide& guide, double best_so_far) {
+  const double cost_to_beat =
+      family.shear == Shear::kNone ? std::numeric_limits<double>::infinity() : best_so_far;
+  return ProductSearch(family, guide, cost_to_beat).candidates();
 }
 
 }  // namespace meshwright::inline v1::detail
