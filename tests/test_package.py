@@ -1,3 +1,4 @@
+import importlib
 import pickle
 import subprocess
 import sys
@@ -54,3 +55,29 @@ def test_errors_survive_pickling():
         "unknown_id",
         str(caught.value),
     )
+
+
+def modules_loaded_by(statement):
+    script = f"import sys; {statement}; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_a_name_loads_only_what_it_needs():
+    loaded = modules_loaded_by("from meshwright.jax import create_device_mesh")
+    unwanted = {"sqlite3", "jax", "meshwright.cache", "meshwright.rpc", "meshwright.runtime"}
+    assert not loaded & unwanted
+    assert not modules_loaded_by("from meshwright import plan_mesh") & {"meshwright.catalogue"}
+    assert set(dir(mw.jax)) == set(mw.jax.__all__)
+
+
+def test_old_module_paths_load_nothing_until_they_are_used():
+    scan = "import meshwright, inspect; inspect.getmodule(compile('', 'nowhere', 'exec'))"
+    assert "meshwright.slices" not in modules_loaded_by(scan)
+    assert importlib.import_module("meshwright.subslices").launch_env is mw.launch_env
+    assert mw.multislice.MultiSlice is mw.MultiSlice
+    assert not hasattr(mw.multislice, "nothing")
+
+
+def test_a_private_native_value_refuses_to_be_pickled():
+    with refused("bad_type"):
+        pickle.dumps(_core.SliceTable([mw.topology("v4-8")]), protocol=0)

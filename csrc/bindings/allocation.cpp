@@ -1,8 +1,9 @@
-// Every call here keeps the GIL. So unless native threads share the allocator, a child made by
-// fork never finds its lock taken.
+// Every call here keeps the GIL. So while there is one, and unless native threads share the
+// allocator, a child made by fork never finds its lock taken.
 #include "allocation.hpp"
 
-#include "arrays.hpp"
+#include "areas.hpp"
+#include "support/arrays.hpp"
 
 namespace meshwright::inline v1::python {
 namespace {
@@ -25,14 +26,22 @@ py::object frozen_copy(const std::vector<std::int32_t>& values) {
   return frozen_view(std::string_view(data).data(), {std::ssize(values)}, data);
 }
 
+// Makes one of a grant's Python values when it is first read.
+py::object cached(handle self, py::object GrantObject::* member, auto make) {
+  GrantObject& object = unwrap<GrantObject>(self);
+  const py::scoped_critical_section locked(self);
+  if (!(object.*member)) object.*member = make(object.grant);
+  return object.*member;
+}
+
 [[noreturn]] void refuse_pickle(handle /*self*/) {
   fail(Fault::kType, "bad_type",
        "this is a handle on one allocator and cannot be pickled; store its id");
 }
 
 void bind_grant(py::module_& module) {
-  auto type = bind_class<GrantObject>(module, "Grant",
-                                      "A slice of a pod, from `Allocator.allocate`. Immutable.");
+  auto type = bind_class<GrantObject>(
+      module, "Grant", "Grant()\n--\n\nA slice of a pod, from `Allocator.allocate`. Immutable.");
   type.def_property_readonly(
       "id", [](const GrantObject& self) { return self.grant.id(); },
       "Never reused, and kept by snapshots.");
@@ -40,14 +49,16 @@ void bind_grant(py::module_& module) {
                              [](const GrantObject& self) { return to_python(self.grant.shape()); });
   type.def_property_readonly(
       "hosts",
-      [](GrantObject& self) {
-        return self.hosts ? self.hosts : self.hosts = frozen_copy(self.grant.hosts());
+      [](handle self) {
+        return cached(self, &GrantObject::hosts,
+                      [](const Grant& grant) { return frozen_copy(grant.hosts()); });
       },
       "The pod's host numbers, in the job's rank order.");
   type.def_property_readonly(
       "topology",
-      [](GrantObject& self) {
-        return self.topology ? self.topology : self.topology = py::cast(self.grant.topology());
+      [](handle self) {
+        return cached(self, &GrantObject::topology,
+                      [](const Grant& grant) { return py::cast(grant.topology()); });
       },
       "The slice as its job sees it, numbered from zero. Its host i is `hosts[i]`.");
   type.def_property_readonly(
@@ -63,7 +74,8 @@ void bind_grant(py::module_& module) {
   bind_value_semantics(type, [](const GrantObject& self) { return self.grant.id(); });
 
   auto held = bind_class<Reservation>(
-      module, "Reservation", "A place held for a job, from `Allocator.reserve`. Immutable.");
+      module, "Reservation",
+      "Reservation()\n--\n\nA place held for a job, from `Allocator.reserve`. Immutable.");
   held.def_property_readonly("id", [](const Reservation& self) { return self.place.id(); });
   held.def_property_readonly("shape",
                              [](const Reservation& self) { return to_python(self.place.shape()); });
@@ -164,8 +176,7 @@ void bind_questions(py::class_<Allocator>& type) {
       [](const Allocator& self, handle shape, handle end) {
         constexpr std::array kReasons{"fits", "illegal", "never", "too_few_free", "fragmented"};
         const auto [obstacle, message] = self.explain(to_shape(shape), to_end(end));
-        return package_attr("allocation.explanation", "Explanation")(
-            kReasons[static_cast<int>(obstacle)], message);
+        return hook("explanation")(kReasons[static_cast<int>(obstacle)], message);
       },
       "shape"_a, "end"_a = none, "Tell whether a shape fits now and, if not, why.");
   type.def(
@@ -210,6 +221,16 @@ void bind_questions(py::class_<Allocator>& type) {
                              [](const Allocator& self) { return copy_array(self.down_hosts()); });
   type.def_property_readonly("num_free_hosts", &Allocator::num_free_hosts,
                              "Hosts that are up and in no grant.");
+  type.def_property_readonly(
+      "hosts",
+      [](handle self) {
+        const auto numbers = unwrap<Allocator>(self).pod().host_numbers();
+        return frozen_view(numbers.data(), {std::ssize(numbers)}, self);
+      },
+      "The number of every host, ascending.");
+  type.def_property_readonly(
+      "num_chips", [](const Allocator& self) { return self.pod().num_chips(); },
+      "The chips of every host, free or not.");
   type.def_property_readonly("topology", [](const Allocator& self) { return self.pod(); });
   type.def_property_readonly("model", [](const Allocator& self) {
     return self.options().model == FabricModel::kCube ? "cube" : "box";
@@ -234,7 +255,9 @@ void register_allocation(py::module_& module) {
   const auto copy = [](const Allocator& self) { return Allocator(self); };
   type.def("copy", copy, "Return a what-if copy, which accepts the grants made so far.");
   type.def("__copy__", copy);
-  type.def("__deepcopy__", [](const Allocator& self, handle /*memo*/) { return Allocator(self); });
+  type.def(
+      "__deepcopy__", [](const Allocator& self, handle /*memo*/) { return Allocator(self); },
+      "memo"_a);
   type.def(
       "to_bytes", [](const Allocator& self) { return py::bytes(self.to_bytes()); },
       "Write a versioned, checksummed snapshot.");
@@ -243,8 +266,7 @@ void register_allocation(py::module_& module) {
       [](handle data) { return Allocator::from_bytes(std::string_view(to_bytes(data, "data"))); },
       "data"_a, "Restore a snapshot. Find its grants again with `grant(id)`.");
   type.def("__reduce__", [](const Allocator& self) {
-    return py::make_tuple(package_attr("allocation", "restore"),
-                          py::make_tuple(py::bytes(self.to_bytes())));
+    return py::make_tuple(hook("restore_allocator"), py::make_tuple(py::bytes(self.to_bytes())));
   });
   type.def("__repr__", [](handle self) {
     return py::str("<Allocator, {0.model} model, {0.num_free_hosts} hosts free of {0.topology!r}>")

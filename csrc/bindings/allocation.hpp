@@ -1,9 +1,9 @@
 // The allocator's Python classes, which the fast calls share.
 #pragma once
 
-#include "classes.hpp"
-#include "convert.hpp"
 #include "meshwright/allocator.hpp"
+#include "support/classes.hpp"
+#include "support/convert.hpp"
 
 namespace meshwright::inline v1::python {
 

@@ -1,9 +1,9 @@
 // DeviceAssignment, and the resolution of device names that produces one.
-#include "arrays.hpp"
+#include "areas.hpp"
 #include "base/hash.hpp"
-#include "classes.hpp"
-#include "meshwright/device_name.hpp"
 #include "meshwright/resolve.hpp"
+#include "support/arrays.hpp"
+#include "support/classes.hpp"
 
 namespace meshwright::inline v1::python {
 
@@ -135,9 +135,13 @@ void bind_assignment(py::module_& module) {
 // A list of names, each a str or a DeviceName, with its text.
 struct Names {
   explicit Names(handle names) : objects(to_items(names, "names")) {
-    if (!std::all_of(objects.begin(), objects.end(),
-                     [](handle name) { return PyUnicode_Check(name.ptr()); })) {
-      objects = package_attr("resolve", "_as_strings")(objects);
+    if (std::any_of(objects.begin(), objects.end(), is_a<DeviceName>)) {
+      py::list printed;
+      for (const handle name : objects) {
+        printed.append(is_a<DeviceName>(name) ? py::str(name)
+                                              : py::reinterpret_borrow<py::object>(name));
+      }
+      objects = py::tuple(printed);
     }
     texts.reserve(objects.size());
     for (const handle name : objects) texts.push_back(to_text(name, "each name"));
@@ -194,7 +198,10 @@ std::string outside_host(handle names, handle replicated, handle cores, handle t
   cluster.replicated = to_bool(replicated, "replicated");
   if (!is_absent(cores)) cluster.cores_per_replica = to_int64(cores, "num_cores_per_replica");
   py::bytes bytes;
-  if (!is_absent(topology)) cluster.topology = bytes = topology_bytes(topology);
+  if (!is_absent(topology)) {
+    bytes = topology_bytes(topology);
+    cluster.topology = bytes;
+  }
   if (!is_absent(assignment)) cluster.device_assignment = attribute_entries(assignment);
   return outside_compilation_host(Names(names).texts, cluster);
 }
@@ -221,8 +228,8 @@ py::list split_rows(const py::tuple& flat, handle width) {
 void register_assignment(py::module_& module) {
   const auto none = py::none();
   bind_assignment(module);
-  module.def("resolve", &resolve);
-  module.def("split_rows", &split_rows);
+  module.def("resolve", &resolve, "names"_a, "replicas"_a, "cores"_a, "topology"_a, "assignment"_a);
+  module.def("split_rows", &split_rows, "flat"_a, "width"_a);
   module.def(
       "device_coordinates",
       [](handle attribute) { return copy_array(device_coordinates(attribute_entries(attribute))); },

@@ -1,5 +1,6 @@
 // The capsule through which other extensions get the C table.
 #include "allocation.hpp"
+#include "areas.hpp"
 #include "meshwright/meshwright.h"
 
 namespace meshwright::inline v1::python {

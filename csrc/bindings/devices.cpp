@@ -1,5 +1,6 @@
 // Reads JAX devices by attribute. Doing it here makes it several times quicker than in Python.
-#include "arrays.hpp"
+#include "areas.hpp"
+#include "support/arrays.hpp"
 
 namespace meshwright::inline v1::python {
 namespace {
@@ -10,16 +11,7 @@ class Attribute {
       : text_(name), name_(own(PyUnicode_InternFromString(name))) {}
 
   // Null if the object has no such attribute.
-  py::object find(py::handle object) const {
-    PyObject* value = nullptr;
-#if PY_VERSION_HEX >= 0x030D0000
-    const int status = PyObject_GetOptionalAttr(object.ptr(), name_.ptr(), &value);
-#else
-    const int status = _PyObject_LookupAttr(object.ptr(), name_.ptr(), &value);
-#endif
-    if (status < 0) throw py::error_already_set();
-    return py::reinterpret_steal<py::object>(value);
-  }
+  py::object find(py::handle object) const { return optional_attribute(object, name_); }
 
   py::object get(py::handle object) const {
     py::object value = find(object);
@@ -64,6 +56,8 @@ py::tuple read_devices(py::handle devices) {
 
 }  // namespace
 
-void register_devices(py::module_& module) { module.def("read_devices", &read_devices); }
+void register_devices(py::module_& module) {
+  module.def("read_devices", &read_devices, "devices"_a);
+}
 
 }  // namespace meshwright::inline v1::python

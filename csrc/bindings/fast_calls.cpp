@@ -1,9 +1,10 @@
 // The hot methods. A docstring opens with the signature, which `inspect` reads.
 #include "allocation.hpp"
-#include "arrays.hpp"
-#include "classes.hpp"
-#include "fast_call.hpp"
+#include "areas.hpp"
 #include "meshwright/traversal.hpp"
+#include "support/arrays.hpp"
+#include "support/classes.hpp"
+#include "support/fast_call.hpp"
 
 namespace meshwright::inline v1::python {
 

@@ -1,11 +1,8 @@
-#include "convert.hpp"
-#include "meshwright/device_name.hpp"
+#include "areas.hpp"
+#include "support/classes.hpp"
+#include "support/convert.hpp"
 
 namespace meshwright::inline v1::python {
-
-template <>
-inline constexpr bool kIsBound<DeviceName> = true;
-
 namespace {
 
 using py::handle;
@@ -90,10 +87,10 @@ void bind_device_name(py::module_& module) {
     return py::str("DeviceName(job={!r}, replica={}, task={}, type={!r}, id={})")
         .format(*parts(self));
   });
-  type.def("__lt__", compare<std::less<>>);
-  type.def("__le__", compare<std::less_equal<>>);
-  type.def("__gt__", compare<std::greater<>>);
-  type.def("__ge__", compare<std::greater_equal<>>);
+  type.def("__lt__", compare<std::less<>>, "other"_a);
+  type.def("__le__", compare<std::less_equal<>>, "other"_a);
+  type.def("__gt__", compare<std::greater<>>, "other"_a);
+  type.def("__ge__", compare<std::greater_equal<>>, "other"_a);
   type.def("__reduce__", [](handle self) {
     return py::make_tuple(py::type::of(self), parts(unwrap<DeviceName>(self)));
   });

@@ -1,7 +1,9 @@
-// Placement crosses the border as plain tuples, which placement.py turns into its value types.
+// Requests come in, and results go out, by the names of their fields. placement/ has the values.
 #include "meshwright/placement.hpp"
-#include "arrays.hpp"
-#include "classes.hpp"
+
+#include "areas.hpp"
+#include "support/arrays.hpp"
+#include "support/classes.hpp"
 
 namespace meshwright::inline v1::python {
 namespace {
@@ -11,72 +13,93 @@ using py::handle;
 // Planning and scoring count as long from this many devices.
 constexpr std::int32_t kLongPlan = 16384;
 
-// Each axis is (size, weight or None, names of collectives or None).
-std::vector<MeshAxis> to_axes(handle axes) {
-  std::vector<MeshAxis> result;
-  for (const handle entry : to_items(axes, "axes")) {
-    const py::tuple fields = to_items(entry, "each axis");
-    MeshAxis& axis = result.emplace_back(MeshAxis{to_int64(fields[0], "each size of the mesh")});
-    if (!fields[1].is_none()) axis.weight = to_double(fields[1], "each weight");
-    if (fields[2].is_none()) continue;
-    std::array<bool, 3> runs{};
-    for (const handle name : to_items(fields[2], "each axis's collectives")) {
-      runs[to_choice(name, "a collective", {"permute", "all_reduce", "all_gather"})] = true;
-    }
-    axis.collectives = {runs[0], runs[1], runs[2]};
+Collectives to_collectives(handle names) {
+  if (names.is_none()) return {};
+  std::array<bool, 3> runs{};
+  for (const handle name : to_items(names, "each axis's collectives"))
+    runs[to_choice(name, "a collective", {"permute", "all_reduce", "all_gather"})] = true;
+  return {.permute = runs[0], .all_reduce = runs[1], .all_gather = runs[2]};
+}
+
+// From a placement.request.Request.
+MeshRequest to_request(handle given) {
+  MeshRequest request{.names = to_texts(given.attr("names"), "names")};
+  const py::tuple weights = to_items(given.attr("weights"), "weights");
+  const py::tuple collectives = to_items(given.attr("collectives"), "collectives");
+  for (const std::int64_t size : to_int64s(given.attr("sizes"), "the mesh shape")) {
+    const std::size_t number = request.axes.size();
+    MeshAxis axis{.size = size, .collectives = to_collectives(collectives[number])};
+    if (!weights[number].is_none()) axis.weight = to_double(weights[number], "each weight");
+    request.axes.push_back(axis);
+  }
+  if (const py::object across = given.attr("across"); !across.is_none())
+    request.across = IntArray(across, "across").to_int32s("across");
+  request.options.host_blocks = to_bool(given.attr("host_blocks"), "host_blocks");
+  return request;
+}
+
+py::dict figures_of(const AxisScore& axis) {
+  std::vector<int> whole_axes;
+  for (int d = 0; d < 3; ++d) {
+    if (axis.whole_axes[d]) whole_axes.push_back(d);
+  }
+  return make_record({{"axis", to_python(axis.axis)},
+                      {"size", to_python(axis.size)},
+                      {"weight", to_python(axis.weight)},
+                      {"max_hops", to_python(axis.max_hops)},
+                      {"mean_hops", to_python(axis.mean_hops)},
+                      {"link_load", to_python(axis.link_load)},
+                      {"two_way_load", to_python(axis.two_way_load)},
+                      {"whole_axes", make_tuple_of(whole_axes)},
+                      {"raster", to_python(axis.raster)},
+                      {"permute", to_python(axis.permute)},
+                      {"all_reduce", to_python(axis.all_reduce)},
+                      {"all_gather", to_python(axis.all_gather)},
+                      {"cost", to_python(axis.cost)},
+                      {"lower_bound", to_python(axis.lower_bound)}});
+}
+
+py::dict plan_on(const MultiSlice& job, handle given) {
+  const MeshRequest request = to_request(given);
+  JobPlan plan = [&] {
+    const ReleaseGilIf released(job.num_devices() >= kLongPlan);
+    return plan_job(job, request);
+  }();
+  return make_record({{"mesh", py::cast(std::move(plan.mesh))},
+                      {"slice_shape", make_tuple_of(plan.slice_shape)},
+                      {"cost", to_python(plan.cost)}});
+}
+
+py::list score_on(const MultiSlice& job, const Mesh& mesh, handle given) {
+  const MeshRequest request = to_request(given);
+  const std::vector<MeshScore> scores = [&] {
+    const ReleaseGilIf released(job.num_devices() >= kLongPlan);
+    return score_job(job, mesh, request);
+  }();
+  py::list result;
+  for (const MeshScore& score : scores) {
+    py::list axes;
+    for (const AxisScore& axis : score.axes) axes.append(figures_of(axis));
+    result.append(make_record({{"cost", to_python(score.cost)},
+                               {"lower_bound", to_python(score.lower_bound)},
+                               {"axes", axes}}));
   }
   return result;
 }
 
-py::tuple from_score(const MeshScore& score) {
-  py::list axes;
-  for (const AxisScore& a : score.axes) {
-    std::vector<int> whole;
-    for (int d = 0; d < 3; ++d) {
-      if (a.whole_axes[d]) whole.push_back(d);
-    }
-    axes.append(py::make_tuple(a.axis, a.size, a.weight, a.max_hops, a.mean_hops, a.link_load,
-                               a.two_way_load, make_tuple_of(whole), a.raster, a.permute,
-                               a.all_reduce, a.all_gather, a.cost, a.lower_bound));
-  }
-  return py::make_tuple(score.cost, score.lower_bound, axes);
-}
-
-py::tuple plan(const Topology& topology, handle axes, handle host_blocks) {
-  const std::vector<MeshAxis> mesh = to_axes(axes);
-  const PlanOptions options{to_bool(host_blocks, "host_blocks")};
-  MeshPlan found;
-  {
-    const ReleaseGilIf released(topology.num_devices() >= kLongPlan);
-    found = plan_mesh(topology, mesh, options);
-  }
-  return py::make_tuple(copy_array(found.ids), found.cost);
-}
-
-py::tuple score(const Topology& topology, handle axes, handle ids) {
-  const std::vector<MeshAxis> mesh = to_axes(axes);
-  const std::vector<std::int64_t> placed = IntArray(ids, "ids").to_int64s();
-  MeshScore found;
-  {
-    const ReleaseGilIf released(topology.num_devices() >= kLongPlan);
-    found = score_mesh(topology, mesh, placed);
-  }
-  return from_score(found);
+py::array loads_on(const Topology& topology, handle ids, handle axis) {
+  const IntArray placed(ids, "ids");
+  std::vector<MeshAxis> axes;
+  for (const std::int64_t size : placed.dims()) axes.push_back({.size = size});
+  return copy_array(link_loads(topology, axes, placed.to_int64s(), to_int64(axis, "axis")));
 }
 
 }  // namespace
 
 void register_placement(py::module_& module) {
-  module.def("plan_mesh", &plan);
-  module.def("score_mesh", &score);
-  module.def("link_loads", [](const Topology& topology, handle axes, handle ids, handle axis) {
-    return copy_array(link_loads(topology, to_axes(axes), IntArray(ids, "ids").to_int64s(),
-                                 to_int64(axis, "axis")));
-  });
-  module.def("resolve_mesh_shape", [](handle sizes, handle num_devices) {
-    return make_tuple_of(resolve_mesh_shape(to_int64s(sizes, "the mesh shape"),
-                                            to_int64(num_devices, "num_devices")));
-  });
+  module.def("plan_job", &plan_on, "job"_a, "request"_a);
+  module.def("score_job", &score_on, "job"_a, "mesh"_a, "request"_a);
+  module.def("link_loads", &loads_on, "topology"_a, "ids"_a, "axis"_a);
 }
 
 }  // namespace meshwright::inline v1::python

@@ -1,15 +1,14 @@
 // Shape tensors, bounded shapes and buckets.
 #include "meshwright/shapes.hpp"
 
-#include "arrays.hpp"
-#include "meshwright/buckets.hpp"
+#include "areas.hpp"
+#include "support/arrays.hpp"
+#include "support/classes.hpp"
 
 namespace meshwright::inline v1::python {
 
 template <>
 inline constexpr bool kIsBound<BoundedShape> = true;
-template <>
-inline constexpr bool kIsBound<Buckets> = true;
 
 namespace {
 
@@ -17,14 +16,14 @@ using py::handle;
 using Shape = std::span<const std::int64_t>;
 
 bool is_int64_array(handle value, int rank) {
-  return Py_IS_TYPE(value.ptr(), py::detail::npy_api::get().PyArray_Type_) &&
-         fields(value).nd == rank && signed_width(value) == 8 && is_packed(value);
+  return Py_IS_TYPE(value.ptr(), NumPy::get().PyArray_Type_) && fields(value).nd == rank &&
+         signed_width(value) == 8 && is_packed(value);
 }
 
 // An int64 array of this rank. Anything else is converted or refused on the Python side.
 py::object shape_tensor(handle value, int rank, std::int64_t entry) {
   if (is_int64_array(value, rank)) return py::reinterpret_borrow<py::object>(value);
-  py::object converted = package_attr("shapes.tensors", "as_shape_tensor")(value, rank, entry);
+  py::object converted = hook("as_shape_tensor")(value, rank, entry);
   if (!is_int64_array(converted, rank)) fail_type("a shape", "an int64 array", value);
   return converted;
 }
@@ -65,10 +64,12 @@ void bind_tensors(py::module_& module) {
       "to_shape",
       [](handle vector) {
         const py::object array = shape_tensor(vector, 1, -1);
-        count_elements(row_of(array));
-        const PauseCollector paused;  // A finaliser could otherwise free the memory of the row.
-
-        return shape_tuple(row_of(array));
+        const Shape row = row_of(array);
+        count_elements(row);
+        // Making the tuple can run a finaliser, which could free the memory of the row.
+        std::array<std::int64_t, kMaxTensorRank> dims;
+        std::ranges::copy(row, dims.begin());
+        return shape_tuple({dims.data(), row.size()});
       },
       "vector"_a,
       "Check an int64 vector, or a list of integers, as TensorFlow does; return a tuple.");
@@ -127,7 +128,8 @@ void bind_bounded_shape(py::module_& module) {
            "element_type"_a, "bounds"_a, "dynamic"_a = py::none(),
            "By default every dimension is dynamic.");
   type.def_static(
-      "parse", [](handle text) { return BoundedShape::parse(to_text(text, "text")); }, "text"_a);
+      "parse", [](handle text) { return BoundedShape::parse(to_text(text, "text")); }, "text"_a,
+      "Read XLA's notation, with or without a row-major layout.");
   type.def_property_readonly("element_type", &BoundedShape::element_type,
                              "XLA's name, such as s32.");
   type.def_property_readonly("bounds",
@@ -136,13 +138,19 @@ void bind_bounded_shape(py::module_& module) {
       "dynamic", [](const BoundedShape& self) { return make_tuple_of(self.dynamic()); });
   type.def_property_readonly("buffer_bytes", &BoundedShape::buffer_bytes,
                              "The buffer's size on XLA's CPU back end.");
-  type.def("_read_sizes", [](const BoundedShape& self, handle buffer) {
-    return make_tuple_of(self.read_sizes(bytes_of(packed_array(buffer))));
-  });
-  type.def("_write_sizes", [](const BoundedShape& self, handle sizes, handle buffer) {
-    py::array target = packed_array(buffer);
-    self.write_sizes(to_int64s(sizes, "sizes"), writable_bytes_of(target));
-  });
+  type.def(
+      "_read_sizes",
+      [](const BoundedShape& self, handle buffer) {
+        return make_tuple_of(self.read_sizes(bytes_of(packed_array(buffer))));
+      },
+      "buffer"_a);
+  type.def(
+      "_write_sizes",
+      [](const BoundedShape& self, handle sizes, handle buffer) {
+        py::array target = packed_array(buffer);
+        self.write_sizes(to_int64s(sizes, "sizes"), writable_bytes_of(target));
+      },
+      "sizes"_a, "buffer"_a);
   type.def("__str__", &BoundedShape::to_string);
   type.def("__repr__", [](const BoundedShape& self) {
     return concat("BoundedShape.parse('", self.to_string(), "')");
@@ -171,7 +179,8 @@ void bind_buckets(py::module_& module) {
   const auto none = py::none();
   auto type = bind_class<Buckets>(module, "Buckets",
                                   "The sizes that lengths are rounded up to, ascending.", "shapes");
-  type.def(py::init([](handle sizes) { return Buckets(to_int64s(sizes, "sizes")); }), "sizes"_a);
+  type.def(py::init([](handle sizes) { return Buckets(to_int64s(sizes, "sizes")); }), "sizes"_a,
+           "The sizes must be positive and ascending.");
   type.def_static(
       "doubling",
       [](handle start, handle limit, handle step) {
@@ -198,13 +207,14 @@ void bind_buckets(py::module_& module) {
       "round_up", &round_up, "lengths"_a, "out"_a = none,
       "Return the bucket of a length, or of each of an array. One above the last is an error.");
   type.def(
-      "waste",
-      [](handle self, handle lengths) {
-        return package_attr("shapes.waste", "measure")(self, lengths);
-      },
+      "waste", [](handle self, handle lengths) { return hook("measure_waste")(self, lengths); },
       "lengths"_a, "Report how much padding these lengths would get, in all and by bucket.");
   type.def("__repr__", [](const Buckets& self) {
-    return concat("Buckets([", detail::join(self.sizes(), ", "), "])");
+    constexpr std::size_t kMostShown = 16;
+    const std::span<const std::int64_t> sizes = self.sizes();
+    if (sizes.size() <= kMostShown) return concat("Buckets([", detail::join(sizes, ", "), "])");
+    return concat("<Buckets, ", sizes.size(), " sizes from ", sizes.front(), " to ", sizes.back(),
+                  '>');
   });
   type.def("__reduce__", [](handle self) {
     return py::make_tuple(py::type::of(self), py::make_tuple(self.attr("sizes")));

@@ -1,19 +1,12 @@
-#include "arrays.hpp"
-#include "classes.hpp"
+#include "areas.hpp"
 #include "meshwright/kernel_path.hpp"
+#include "support/arrays.hpp"
+#include "support/classes.hpp"
 
 namespace meshwright::inline v1::python {
 namespace {
 
 using py::handle;
-
-// A twisted slice wraps on every axis unless the caller says otherwise.
-void set_links(Geometry& geometry, handle wrap, handle twisted, const Wrap& fallback) {
-  if (!is_absent(twisted)) geometry.twisted = to_bool(twisted, "twisted");
-  geometry.wrap = !is_absent(wrap)   ? to_wrap(wrap)
-                  : geometry.twisted ? Wrap{true, true, true}
-                                     : fallback;
-}
 
 Fabric to_fabric(handle generation, handle cube_size, handle wrap_extent) {
   return {is_absent(generation) ? "" : std::string(to_text(generation, "generation")),
@@ -27,7 +20,7 @@ Topology from_grid(handle bounds, handle devices_per_chip, handle wrap, handle h
   spec.geometry.bounds = to_triple(bounds, "bounds", 1);
   spec.geometry.devices_per_chip = to_int32(devices_per_chip, "devices_per_chip");
   spec.fabric = to_fabric(generation, cube_size, wrap_extent);
-  set_links(spec.geometry, wrap, twisted, spec.fabric.wrap_for(spec.geometry.bounds));
+  spec.geometry = link_slice(spec.geometry, spec.fabric, to_links(wrap, twisted));
   if (!is_absent(host_bounds)) {
     spec.chips_per_host_bounds = to_triple(host_bounds, "chips_per_host_bounds", 1);
   }
@@ -58,14 +51,12 @@ Topology from_arrays(handle ids, handle coords, handle hosts, handle origin, han
   if (!is_absent(devices_per_chip)) {
     geometry.devices_per_chip = to_int32(devices_per_chip, "devices_per_chip");
   }
-  set_links(geometry, wrap, twisted,
-            geometry.origin == Chip{} ? list.fabric.wrap_for(geometry.bounds) : Wrap{});
+  geometry = link_slice(geometry, list.fabric, to_links(wrap, twisted));
   return Topology(std::move(list));
 }
 
 Topology from_proto(TopologyProto proto, handle wrap, handle twisted) {
-  Geometry links;
-  set_links(links, wrap, twisted, {});
+  const Geometry links = override_links({}, to_links(wrap, twisted));
   return Topology::from_proto(std::move(proto), links.wrap, links.twisted);
 }
 
@@ -135,15 +126,13 @@ void bind_construction(py::class_<Topology>& type) {
       "to_text", [](const Topology& self) { return self.to_proto().to_text(); },
       "Write a TopologyProto in protobuf text format.");
   type.def(
-      "to_json", [](handle self) { return package_attr("topology_json", "to_json")(self); },
+      "to_json", [](handle self) { return hook("topology_to_json")(self); },
       "Write the versioned JSON form, which loses nothing. `parse_topology` reads it.");
   type.def(
       "with_links",
       [](const Topology& self, handle wrap, handle twisted) {
-        Geometry links = self.geometry();
-        if (is_absent(wrap) && is_absent(twisted)) return self;
-        set_links(links, wrap, twisted, links.wrap);
-        return self.with_links(links.wrap, links.twisted);
+        const Geometry links = override_links(self.geometry(), to_links(wrap, twisted));
+        return links == self.geometry() ? self : self.with_links(links.wrap, links.twisted);
       },
       "wrap"_a = none, "twisted"_a = none,
       "Return the same devices with other wraparound or twist.");
@@ -157,7 +146,7 @@ void bind_construction(py::class_<Topology>& type) {
   type.def_property_readonly("_proto_extras", [](const Topology& self) {
     return py::bytes(self.layout().extras.to_bytes());
   });
-  type.def("__reduce__", [](handle self) { return package_attr("topology_json", "reduce")(self); });
+  type.def("__reduce__", [](handle self) { return hook("reduce_topology")(self); });
 }
 
 void bind_properties(py::class_<Topology>& type) {

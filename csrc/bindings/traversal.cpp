@@ -1,6 +1,7 @@
 #include "meshwright/traversal.hpp"
-#include "arrays.hpp"
-#include "classes.hpp"
+#include "areas.hpp"
+#include "support/arrays.hpp"
+#include "support/classes.hpp"
 
 namespace meshwright::inline v1::python {
 
@@ -100,6 +101,10 @@ void bind_degraded(py::module_& module) {
         py::type::of(self),
         py::make_tuple(slice.topology(), make_tuple_of(slice.failed_chips()), links));
   });
+  type.def("__repr__", [](const DegradedSlice& self) {
+    return py::str("<DegradedSlice, {} chips and {} links failed in {!r}>")
+        .format(self.failed_chips().size(), self.failed_links().size(), self.topology());
+  });
   bind_value_semantics(type, [](const DegradedSlice& self) { return self.topology().hash() >> 1; });
 }
 
@@ -159,9 +164,12 @@ void register_traversal(py::module_& module) {
       "origin"_a, "bounds"_a, py::kw_only(), "split_hosts"_a = false,
       "Return a box of chips, with their ids, coordinates and hosts, and the links inside it.\n\n"
       "It must be whole hosts or lie within one, unless `split_hosts` is set.");
-  module.def("subslice_of", [](const Topology& topology, handle ids) {
-    return subslice_of(topology, IntArray(ids, "ids").to_int64s());
-  });
+  module.def(
+      "subslice_of",
+      [](const Topology& topology, handle ids) {
+        return subslice_of(topology, IntArray(ids, "ids").to_int64s());
+      },
+      "topology"_a, "ids"_a);
   bind_degraded(module);
 }
 

@@ -1,7 +1,8 @@
 // The protobuf wire format, for the messages of the compilation cache.
 #include "base/wire.hpp"
 
-#include "convert.hpp"
+#include "areas.hpp"
+#include "support/convert.hpp"
 
 namespace meshwright::inline v1::python {
 namespace {
@@ -32,12 +33,15 @@ py::dict split_message(py::handle data) {
 }  // namespace
 
 void register_wire(py::module_& module) {
-  module.def("split_message", &split_message);
-  module.def("varint", [](py::handle value) {
-    std::string out;
-    detail::write_varint(out, static_cast<std::uint64_t>(to_int64(value, "value")));
-    return py::bytes(out);
-  });
+  module.def("split_message", &split_message, "data"_a);
+  module.def(
+      "varint",
+      [](py::handle value) {
+        std::string out;
+        detail::write_varint(out, static_cast<std::uint64_t>(to_int64(value, "value")));
+        return py::bytes(out);
+      },
+      "value"_a);
 }
 
 }  // namespace meshwright::inline v1::python

@@ -3,11 +3,13 @@
 import contextlib
 import os
 import sys
+import zlib
 
 import atheris
 
 with atheris.instrument_imports(include=["meshwright"]):
     import meshwright as mw
+    from meshwright.allocation import Inventory
     from meshwright.cache import entry
     from meshwright.readers import parse_topology
     from meshwright.rpc import messages
@@ -28,13 +30,24 @@ def rpc_messages(data: bytes) -> None:
     assert entry.assemble(*messages.read_chunks(messages.write_chunks(found))[2:]) == found.programs
 
 
+def inventory_snapshots(data: bytes) -> None:
+    """The data is the JSON, which gets the right checksum so that it is read."""
+    body = b"MWIN\1" + data
+    inventory = Inventory.from_bytes(body + zlib.crc32(body).to_bytes(4, "little"))
+    for grant in inventory.grants:
+        inventory.release(grant)
+    inventory.mark_up(inventory.nodes)
+    assert inventory.num_free_hosts == len(inventory.nodes)
+    inventory.explain("4x4x8")
+    inventory.allocate("2x4")
+
+
 def run(data: bytes) -> None:
     with contextlib.suppress(mw.Error):
         PARSER(data)
 
 
-PARSER = {"topology_names": topology_names, "rpc_messages": rpc_messages}[
-    os.environ["MESHWRIGHT_FUZZ"]
-]
+PARSERS = (topology_names, rpc_messages, inventory_snapshots)
+PARSER = {parser.__name__: parser for parser in PARSERS}[os.environ["MESHWRIGHT_FUZZ"]]
 atheris.Setup(sys.argv, run)
 atheris.Fuzz()

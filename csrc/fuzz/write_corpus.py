@@ -33,6 +33,7 @@ samples: dict[str, list[bytes]] = {
     "snapshots": [pool.to_bytes()[:-8] for pool in pools],
     "topology_names": [b"v5p-128", b"v4:4x4x8_twisted", b"v6e-8-1", topo.to_json().encode()]
     + [path.read_bytes() for path in (DATA / "forms").iterdir()],
+    "inventory_snapshots": [(DATA / "formats/inventory-v1.bin").read_bytes()[5:-4]],
     "rpc_messages": [
         b"\n\3k:0\x18\1",
         b"\xff\xff".join(messages.write_chunks(new_entry("k", [b"a", b"bc"]))),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import TYPE_CHECKING
 
+from . import _moved
+from ._base.lazy import load_on_use
 from ._core import _C_API as _C_API
 from ._core import (
     DEVICE_ASSIGNMENT_ATTR,
@@ -16,6 +17,7 @@ from ._core import (
     DeviceAssignment,
     DeviceName,
     Grant,
+    Mesh,
     Reservation,
     Topology,
     __version__,
@@ -51,7 +53,8 @@ if TYPE_CHECKING:
     from . import rpc as rpc
     from . import runtime as runtime
     from . import shapes as shapes
-    from .allocation import Explanation, Inventory, NodeGrant, load_inventory, parse_inventory
+    from .allocation import Explanation, Inventory, NodeGrant, Pool, load_inventory, parse_inventory
+    from .assignment.resolve import ResolvedDevices, resolve_devices
     from .catalogue import (
         Generation,
         Offer,
@@ -64,18 +67,18 @@ if TYPE_CHECKING:
         topology,
     )
     from .embedding import get_cmake_dir, get_include
-    from .multislice import MultiSlice
     from .placement import AxisScore, MeshPlan, MeshScore, plan_mesh, score_mesh
     from .readers import (
         Worker,
+        launch_env,
         load_topology,
         parse_topology,
         topology_from_devices,
         topology_from_env,
         worker_from_env,
     )
-    from .resolve import ResolvedDevices, resolve_devices
-    from .subslices import SubsliceCheck, check_subslice, launch_env
+    from .slices.multislice import MultiSlice, one_slice
+    from .slices.subslices import SubsliceCheck, check_subslice
 
 __all__ = [
     "DEVICE_ASSIGNMENT_ATTR",
@@ -97,6 +100,7 @@ __all__ = [
     "Grant",
     "Inventory",
     "LimitError",
+    "Mesh",
     "MeshPlan",
     "MeshScore",
     "MissingExtraError",
@@ -104,6 +108,7 @@ __all__ = [
     "NodeGrant",
     "NotFoundError",
     "Offer",
+    "Pool",
     "Reservation",
     "ResolvedDevices",
     "StateError",
@@ -130,6 +135,7 @@ __all__ = [
     "load_topology",
     "logical_core_alias",
     "logical_host_alias",
+    "one_slice",
     "outside_compilation_host",
     "parse_inventory",
     "parse_topology",
@@ -145,29 +151,51 @@ __all__ = [
     "worker_from_env",
 ]
 
-if not TYPE_CHECKING:
-    # The Python layers load on first use, which keeps the import to a few milliseconds. A public
-    # name is looked for in each of these modules in turn, the lightest first.
-    _LAYERS = (
-        "embedding",
-        "resolve",
-        "multislice",
-        "placement",
-        "catalogue",
-        "readers",
-        "subslices",
-        "allocation",
-    )
-    _SUBMODULES = ("cache", "jax", "ray", "render", "rpc", "runtime", "shapes")
+# The Python layers load on first use, which keeps the import to a few milliseconds.
+_SUBMODULES = ("cache", "jax", "ray", "render", "rpc", "runtime", "shapes")
+_HOMES = {
+    "Explanation": ".allocation",
+    "Inventory": ".allocation",
+    "NodeGrant": ".allocation",
+    "Pool": ".allocation",
+    "load_inventory": ".allocation",
+    "parse_inventory": ".allocation",
+    "ResolvedDevices": ".assignment.resolve",
+    "resolve_devices": ".assignment.resolve",
+    "Generation": ".catalogue",
+    "Offer": ".catalogue",
+    "cloud_offer": ".catalogue",
+    "generation": ".catalogue",
+    "generations": ".catalogue",
+    "legal_shapes": ".catalogue",
+    "load_generations": ".catalogue",
+    "register_generation": ".catalogue",
+    "topology": ".catalogue",
+    "get_cmake_dir": ".embedding",
+    "get_include": ".embedding",
+    "AxisScore": ".placement",
+    "MeshPlan": ".placement",
+    "MeshScore": ".placement",
+    "plan_mesh": ".placement",
+    "score_mesh": ".placement",
+    "Worker": ".readers",
+    "launch_env": ".readers",
+    "load_topology": ".readers",
+    "parse_topology": ".readers",
+    "topology_from_devices": ".readers",
+    "topology_from_env": ".readers",
+    "worker_from_env": ".readers",
+    "MultiSlice": ".slices.multislice",
+    "one_slice": ".slices.multislice",
+    "SubsliceCheck": ".slices.subslices",
+    "check_subslice": ".slices.subslices",
+    **{name: f".{name}" for name in (*_SUBMODULES, *_moved.MOVED)},
+}
 
-    def __getattr__(name: str) -> object:
-        if name in _SUBMODULES:
-            return importlib.import_module(f".{name}", __package__)
-        for layer in _LAYERS if name in __all__ else ():
-            module = importlib.import_module(f".{layer}", __package__)
-            if name in module.__all__:
-                return globals().setdefault(name, getattr(module, name))
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+_moved.forward_old_paths()
+
+if not TYPE_CHECKING:
+    __getattr__ = load_on_use(__name__, _HOMES)
 
     def __dir__() -> list[str]:
         return sorted({*__all__, *_SUBMODULES})

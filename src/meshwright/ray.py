@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ._checks import instance, quote, require, seconds
+from ._base.checks import instance, quote, require, seconds
 from ._core import Allocator, Grant
 from .errors import FormatError, StateError, UnavailableError
 

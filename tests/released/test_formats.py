@@ -6,6 +6,7 @@ The samples of topologies, snapshots and the cache are opened by the tests of th
 import dataclasses
 import json
 import pickle
+import pickletools
 import platform
 
 import jax
@@ -17,7 +18,12 @@ from meshwright.catalogue import registry
 from support import DATA, ROOT, interface, values
 
 FORMATS = DATA / "formats"
-PICKLES = pickle.loads((FORMATS / "values-v1.pickle").read_bytes())
+# Each version has a pickle of every value, by name. The second names the modules that have moved.
+PICKLES = {
+    (path.stem, name): data
+    for path in sorted(FORMATS.glob("values-v*.pickle"))
+    for name, data in pickle.loads(path.read_bytes()).items()
+}
 
 
 def state(value):
@@ -31,12 +37,23 @@ def state(value):
     return dataclasses.astuple(value) if type(value).__eq__ is object.__eq__ else value
 
 
-@pytest.mark.parametrize("name", PICKLES)
-def test_pickles(name):
+@pytest.mark.parametrize(("version", "name"), PICKLES)
+def test_pickles(version, name):
     want = values.examples()[name]
-    for data in (PICKLES[name], pickle.dumps(want)):
+    for data in (PICKLES[version, name], pickle.dumps(want)):
         loaded = pickle.loads(data)
         assert (type(loaded), state(loaded)) == (type(want), state(want))
+
+
+def test_every_path_that_pickles_name_today_is_in_a_sample():
+    """After moving a class, forward its old path in _moved.py and add a version of the samples."""
+
+    def paths(data):
+        texts = (text for _, text, _ in pickletools.genops(data) if isinstance(text, str))
+        return {text for text in texts if text.startswith("meshwright")}
+
+    sampled = set().union(*map(paths, PICKLES.values()))
+    assert paths(pickle.dumps(list(values.examples().values()))) <= sampled
 
 
 def test_every_public_value_has_a_sample():

@@ -49,7 +49,8 @@ def test_the_command_line():
 
 
 def test_error_kinds():
-    assert released("kinds").keys() - set(interface.error_kinds(ROOT)) == set()
+    no_longer_an_error = {"bad_encoding"}
+    assert released("kinds").keys() - set(interface.error_kinds(ROOT)) == no_longer_an_error
 
 
 def test_the_servers_methods_and_fields():

@@ -194,3 +194,20 @@ def test_bad_offsets_and_sizes():
         for sizes, kind in (([1, 4], "over_bound"), ([-1, 1], "negative_dim"), ([1], "bad_shape")):
             with refused(kind):
                 undo(np.ones((2, 3)), sizes)
+
+
+def test_lists_are_read_no_further_than_the_rule_keeps():
+    assert shapes.pad([[1, 2, 2**40]], 2, truncate=True, dtype="int32")[0].tolist() == [[1, 2]]
+    assert shapes.pad([[1, 2, 3.5], []], 2, 0.5, truncate=True)[0].tolist() == [[1, 2], [0.5, 0.5]]
+    endless = [[0] * 10**6] * 10**6
+    with refused("over_bound"):
+        shapes.pad(endless, 8)
+    with refused("too_many_elements"):
+        shapes.pad(endless)
+
+
+def test_values_with_offsets_are_cut_along_inner_dimensions():
+    values = np.arange(24).reshape(4, 3, 2)
+    padded, sizes = shapes.pad_values(values, [0, 3, 4], (2, 2, 1), -1, truncate=True)
+    assert padded[..., 0].tolist() == [[[0, 2], [6, 8]], [[18, 20], [-1, -1]]]
+    assert sizes.tolist() == [[2, 2, 1], [1, 2, 1]]

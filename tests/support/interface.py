@@ -14,7 +14,7 @@ import meshwright as mw
 from meshwright.cli import main
 
 MODULES = ("", "cache", "jax", "ray", "render", "rpc", "runtime", "shapes")
-PACKAGE = Path(mw.__file__).parent
+PACKAGE = Path(mw.get_include()).parent
 # The kind is the first argument of refuse(), and the second of the other C++ calls that throw.
 _KIND_ARGUMENT = re.compile(
     r"\b(?:refuse\(|(?:fail|forbid|check_rank|check_positive)\((?:[^,()]|\([^()]*\))*,)([^,]*),"
@@ -37,26 +37,8 @@ def members(cls):
     return sorted(name for name in names if not name.startswith("_"))
 
 
-def _from_stub(call):
-    stub = {"__name__": "stub"}
-    source = re.sub(r"(?m)^from \..*", "", (PACKAGE / "_core.pyi").read_text())
-    exec(f"from __future__ import annotations\n{source}", stub)
-    name = call.__name__
-    owners = [
-        c for c in vars(mw._core).values() if isinstance(c, type) and getattr(c, name, 0) is call
-    ]
-    if name == "round_up":
-        return lambda self, lengths, out=None: None
-    return getattr(stub[owners[0].__name__], name) if owners else stub[name]
-
-
 def parameters(call):
-    try:
-        signature = inspect.signature(call)
-    except ValueError:
-        if isinstance(call, type) and issubclass(call, Exception):
-            return []
-        signature = inspect.signature(_from_stub(call))
+    signature = inspect.signature(call)
     return [
         [
             p.name,

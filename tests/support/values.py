@@ -4,6 +4,7 @@ import functools
 
 import meshwright as mw
 from meshwright import cache, runtime, shapes
+from meshwright.jax.aot import ShapeLayout
 
 from . import ROOT, cluster_names
 
@@ -47,6 +48,8 @@ def examples():
         "Entry": cache.Entry("key", 7, programs),
         "Explanation": mw.Allocator(topo).explain((8, 8)),
         "Generation": mw.generation("v5p"),
+        "Inventory": mw.load_inventory(ROOT / "examples/nodes.json"),
+        "Mesh": plan.mesh,
         "MeshPlan": plan,
         "MeshPlan of slices": mw.plan_mesh(job, {"a": 1, "b": 2, "c": 4}, across="c"),
         "MeshScore": plan.score,
@@ -60,7 +63,7 @@ def examples():
         "ResolvedDevices": mw.resolve_devices(
             cluster_names(4, 4), 8, 2, topo.to_bytes(), topo.coords.ravel()
         ),
-        "ShapeLayout": mw.jax.aot.ShapeLayout("tensor<8xf32>", "default"),
+        "ShapeLayout": ShapeLayout("tensor<8xf32>", "default"),
         "Stats": cache.Stats(*range(8)),
         "SubsliceCheck": mw.check_subslice(topo, hosts=[0, 1]),
         "Tensor": runtime.Tensor(3),

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -67,3 +68,18 @@ def test_as_a_process_in_a_pipe():
         b"slice 16x16x16: 4,096 chips, 4,096 devices, 1,024 hosts\n",
         b"",
     )
+
+
+@pytest.mark.parametrize("has_rich", [True, False])
+def test_tables_on_a_terminal(has_rich, cli, monkeypatch):
+    """With rich, a user's text is still text, and the cells are those of the plain table."""
+    command = ("plan", "v5e-16", "--mesh", "[bold]:smile:=4,model=4", "--no-compare")
+    plain = cli(*command)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    for name, value in {"COLUMNS": "120", "TERM": "xterm", "TTY_COMPATIBLE": "1"}.items():
+        monkeypatch.setenv(name, value)
+    if not has_rich:
+        monkeypatch.setitem(sys.modules, "rich.console", None)
+    shown = cli(*command)
+    assert ("\x1b[1m" in shown) == has_rich
+    assert re.sub(r"\x1b\[\d+m", "", shown).split() == plain.split()

@@ -179,3 +179,12 @@ def test_unusable_files(tmp_path):
     for content in ("", "hello there"):
         with refused("unknown_format"):
             mw.parse_topology(content)
+
+
+@pytest.mark.parametrize(
+    "encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_text_pasted_from_a_word_processor(encoding):
+    text = "export\xa0TPU_ACCELERATOR_TYPE=\u201cv5p-256\u201d\r\n"
+    text += "TPU_TOPOLOGY:\xa0\u20184\xd78\xd74\u2019"
+    assert mw.parse_topology(text.encode(encoding)) == mw.topology("v5p:4x8x4")

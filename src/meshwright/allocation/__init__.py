@@ -2,10 +2,12 @@
 
 from .._core import Allocator
 from .explanation import Explanation
-from .inventory import Inventory, NodeGrant
+from .inventory import Inventory
 from .kubernetes import load_inventory, parse_inventory
+from .pool import Pool
+from .units import NodeGrant
 
-__all__ = ["Explanation", "Inventory", "NodeGrant", "load_inventory", "parse_inventory"]
+__all__ = ["Explanation", "Inventory", "NodeGrant", "Pool", "load_inventory", "parse_inventory"]
 
 
 def restore(snapshot: bytes) -> Allocator:

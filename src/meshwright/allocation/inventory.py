@@ -6,46 +6,21 @@ sets of nodes may form a slice.
 
 from __future__ import annotations
 
-import itertools
-import math
+import copy
 import threading
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Self
 
-from .._checks import instance, items, quote
-from ..catalogue.hardware import Shape, parse_shape, shape_text
-from ..catalogue.registry import generation as generation_named
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.checks import instance, integer, items, quote
+from ..catalogue.hardware import parse_shape, shape_text
 from ..errors import ArgumentError
+from . import stored
 from .explanation import Explanation
-
-
-@dataclass(frozen=True)
-class Unit:
-    """Nodes that can be granted together: a static slice, or one partition of a cube."""
-
-    generation: str | None
-    shape: Shape
-    nodes: tuple[str, ...]
-    healthy: bool  # It has all its nodes, and a usable state.
-    node_pool: str | None = None
-    partition_id: str | None = None
-    domain: str | None = None  # Set for whole cubes. Those of one domain can be joined.
-
-
-@dataclass(frozen=True, eq=False)
-class NodeGrant:
-    """A slice, as node names and either a node pool or the partition ids for a Slice resource.
-
-    Nodes are sorted by name within each partition. That is not a rank order.
-    """
-
-    id: int
-    generation: str | None
-    shape: Shape
-    nodes: tuple[str, ...]
-    node_pool: str | None
-    partition_ids: tuple[str, ...]
+from .units import CHIPS_PER_NODE, Numbers, Unit, UnitTable, Way
+from .units import NodeGrant as NodeGrant  # Stored pickles look for it here.
 
 
 class Inventory:
@@ -54,27 +29,63 @@ class Inventory:
     Deterministic and safe from any thread. An error changes nothing.
     """
 
-    def __init__(self, units: Iterable[Unit], down: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        units: Iterable[Unit],
+        down: Iterable[str] = (),
+        chips: Mapping[str, int] | None = None,
+    ) -> None:
         self._lock = threading.Lock()
-        self._by_shape: dict[Shape, list[Unit]] = defaultdict(list)
-        self._holding: dict[str, list[Unit]] = defaultdict(list)  # By node, smallest first.
-        for unit in sorted(units, key=lambda unit: (len(unit.nodes), unit.nodes)):
-            self._by_shape[unit.shape].append(unit)
-            for node in unit.nodes:
-                self._holding[node].append(unit)
-        self._down = set(down)
+        self._table = UnitTable(units)
+        self._chips = {node: (chips or {}).get(node, CHIPS_PER_NODE) for node in self.nodes}
+        self._down: set[str] = set()
+        self._grants: dict[int, NodeGrant] = {}
         self._owners: dict[str, NodeGrant] = {}
-        self._ids = itertools.count(1)
+        self._next_id = 1
+        # The free nodes of each unit. The last entry is what the table's -1s read.
+        self._free = np.array([len(unit.nodes) for unit in self._table.units] + [-1], np.int32)
+        self._num_free = len(self._chips)
+        self.mark_down(down)
 
     @property
     def nodes(self) -> list[str]:
         """Every TPU node, by name."""
-        return sorted(self._holding)
+        return sorted(self._table.holding)
+
+    @property
+    def hosts(self) -> list[str]:
+        """The same as `nodes`, under the name that every `Pool` has."""
+        return self.nodes
+
+    @property
+    def num_chips(self) -> int:
+        """The chips of every node, free or not."""
+        return sum(self._chips.values())
+
+    @property
+    def num_free_hosts(self) -> int:
+        """Nodes that are up and in no grant."""
+        with self._lock:
+            return self._num_free
 
     @property
     def down_nodes(self) -> list[str]:
         with self._lock:
             return sorted(self._down)
+
+    @property
+    def grants(self) -> list[NodeGrant]:
+        """The live grants, by id."""
+        with self._lock:
+            return list(self._grants.values())
+
+    def grant(self, id: int) -> NodeGrant:
+        """Find a live grant by its id."""
+        number = integer(id, "id")
+        with self._lock:
+            if number not in self._grants:
+                raise ArgumentError(f"no live grant has the id {quote(number)}", "unknown_grant")
+            return self._grants[number]
 
     def allocate(
         self, shape: str | Sequence[int], generation: str | None = None
@@ -85,33 +96,39 @@ class Inventory:
         left out only if the shape is offered by just one.
         """
         wanted = parse_shape(shape)
+        ways = self._table.ways(wanted, generation)
         with self._lock:
-            chosen = self._choose(wanted, generation)
-            if not chosen:
+            if not (chosen := self._choose(ways)):
                 return None
             nodes = tuple(node for unit in chosen for node in unit.nodes)
             partitions = tuple(unit.partition_id for unit in chosen if unit.partition_id)
             first = chosen[0]
             grant = NodeGrant(
-                next(self._ids), first.generation, wanted, nodes, first.node_pool, partitions
+                self._next_id, first.generation, wanted, nodes, first.node_pool, partitions
             )
-            self._owners.update(dict.fromkeys(nodes, grant))
+            self._occupy(grant)
             return grant
 
     def release(self, grant: NodeGrant) -> None:
+        """Free a grant's nodes. A stale or foreign grant raises."""
+        instance(grant, NodeGrant, "grant")
         with self._lock:
-            if self._owners.get(instance(grant, NodeGrant, "grant").nodes[0]) is not grant:
+            if self._grants.get(grant.id) is not grant:
                 raise ArgumentError(
-                    f"grant {grant.id} was released already, or is another inventory's",
+                    f"grant {grant.id} was released already, or is another inventory's; after a "
+                    "restore, find it again by id",
                     "unknown_grant",
                 )
+            del self._grants[grant.id]
             for node in grant.nodes:
                 del self._owners[node]
+            self._count(set(grant.nodes) - self._down, +1)
 
     def mark_down(self, nodes: Iterable[str]) -> list[NodeGrant]:
         """Stop granting these nodes. Return the grants on them, which stand until released."""
         names = self._known(nodes)
         with self._lock:
+            self._count([node for node in names if self._is_free(node)], -1)
             self._down |= names
             return self._grants_on(names)
 
@@ -119,31 +136,70 @@ class Inventory:
         """Grant these nodes again. Return the grants on them."""
         names = self._known(nodes)
         with self._lock:
+            self._count([node for node in names & self._down if node not in self._owners], +1)
             self._down -= names
             return self._grants_on(names)
 
     def explain(self, shape: str | Sequence[int], generation: str | None = None) -> Explanation:
         """Tell whether a shape can be formed now and, if not, why."""
         wanted = parse_shape(shape)
-        name = shape_text(wanted)
+        name, units = shape_text(wanted), self._table.units
+        ways = [way for way in self._table.ways(wanted, generation) if len(way.units) >= way.take]
+        if not ways:
+            offered = ", ".join(map(shape_text, self._table.shapes)) or "nothing"
+            return Explanation("never", f"no nodes can form {name}; the cluster has {offered}")
         with self._lock:
-            if self._choose(wanted, generation):
+            if self._choose(ways):
                 return Explanation("fits", f"{name} fits now")
-            ways = [way for way in self._ways(wanted, generation) if len(way[0]) >= way[1]]
-            if not ways:
-                offered = ", ".join(map(shape_text, sorted(self._by_shape))) or "nothing"
-                return Explanation("never", f"no nodes can form {name}; the cluster has {offered}")
-            nodes = {node for units, _ in ways for unit in units for node in unit.nodes}
+            nodes = {node for way in ways for n in way.units.tolist() for node in units[n].nodes}
             free = sum(map(self._is_free, nodes))
-            needed = min(count * max(len(unit.nodes) for unit in units) for units, count in ways)
+        needed = min(way.take * len(units[way.units[-1]].nodes) for way in ways)  # The largest.
         counts = f"{name} needs {needed} nodes, and {free} that could serve are free"
         if free < needed:
             return Explanation("too_few_free", counts)
         return Explanation("fragmented", f"{counts}, but not as a whole, healthy slice")
 
+    def copy(self) -> Self:
+        """Return a what-if copy, which accepts the grants made so far."""
+        twin = object.__new__(type(self))
+        with self._lock:
+            vars(twin).update(vars(self), _lock=threading.Lock())
+            for name in ("_down", "_grants", "_owners", "_free"):
+                setattr(twin, name, copy.copy(getattr(self, name)))
+        return twin
+
+    def to_bytes(self) -> bytes:
+        """Write a versioned, checksummed snapshot."""
+        with self._lock:
+            grants, down, next_id = list(self._grants.values()), sorted(self._down), self._next_id
+        return stored.write(stored.Snapshot(self._table.units, self._chips, down, grants, next_id))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Restore a snapshot. Find its grants again with `grant(id)`."""
+        snapshot = stored.read(data)
+        restored = cls(snapshot.units, (), snapshot.chips)
+        for grant in snapshot.grants:
+            restored._occupy(grant)
+        restored.mark_down(snapshot.down)
+        restored._next_id = snapshot.next_id
+        return restored
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<Inventory, {self.num_free_hosts} of {len(self._chips)} nodes free>"
+
     def _known(self, nodes: Iterable[str]) -> set[str]:
         names = {instance(node, str, "each node") for node in items(nodes, "nodes", any_order=True)}
-        if unknown := names - self._holding.keys():
+        if unknown := [name for name in names if name not in self._chips]:
             raise ArgumentError(f"there is no TPU node {quote(min(unknown))}", "unknown_host")
         return names
 
@@ -153,49 +209,41 @@ class Inventory:
     def _is_free(self, node: str) -> bool:
         return node not in self._down and node not in self._owners
 
-    def _ways(self, shape: Shape, generation: str | None) -> list[tuple[list[Unit], int]]:
-        """List the sets of units that could form the shape, and how many it takes."""
-        ways = [(self._by_shape.get(shape, []), 1), *self._super_slices(shape)]
-        if generation is not None:
-            name = generation_named(generation).name
-            ways = [([u for u in units if u.generation == name], count) for units, count in ways]
-        if len(found := {str(unit.generation) for units, _ in ways for unit in units}) > 1:
-            raise ArgumentError(
-                f"{' and '.join(sorted(found))} both have {shape_text(shape)}; name the generation",
-                "ambiguous",
-            )
-        return ways
+    def _occupy(self, grant: NodeGrant) -> None:
+        self._count(set(grant.nodes), -1)
+        self._owners.update(dict.fromkeys(grant.nodes, grant))
+        self._grants[grant.id] = grant
+        self._next_id = grant.id + 1
 
-    def _super_slices(self, shape: Shape) -> Iterator[tuple[list[Unit], int]]:
-        for cube, units in self._by_shape.items():
-            if shape == cube or any(n % cube[0] for n in shape):
-                continue
-            domains = defaultdict(list)
-            for unit in units:
-                if unit.domain is not None and unit.generation is not None:
-                    domains[unit.generation, unit.domain].append(unit)
-            for (name, _), members in domains.items():
-                if math.prod(shape) <= generation_named(name).pod_chips:
-                    yield members, math.prod(shape) // math.prod(cube)
+    def _count(self, nodes: Collection[str], change: int) -> None:
+        """Note that these nodes have become free (+1), or have stopped being so (-1)."""
+        self._num_free += change * len(nodes)
+        units = [unit for node in nodes for unit in self._table.holding[node]]
+        np.add.at(self._free, units, np.int32(change))
 
-    def _choose(self, shape: Shape, generation: str | None) -> list[Unit]:
-        fitting = []
-        for units, count in self._ways(shape, generation):
-            free = [u for u in units if u.healthy and all(map(self._is_free, u.nodes))]
-            if len(free) >= count:
-                fitting.append((count, len(free), free))
+    def _choose(self, ways: list[Way]) -> list[Unit]:
+        """Take the way that needs the fewest units, and then has the fewest to spare."""
+        is_whole = self._free == self._table.whole_at
+        free_ways = (Way(way.units[is_whole[way.units]], way.take) for way in ways)
+        fitting = [way for way in free_ways if len(way.units) >= way.take]
         if not fitting:
             return []
-        count, _, free = min(fitting, key=lambda way: way[:2])
-        return free[:count] if count > 1 else [min(free, key=self._room_around)]
+        free, take = min(fitting, key=lambda way: (way.take, len(way.units)))
+        numbers = free[:take].tolist() if take > 1 else [self._most_hemmed_in(free, is_whole)]
+        return [self._table.units[number] for number in numbers]
 
-    def _room_around(self, unit: Unit) -> tuple[int, list[int]]:
-        """Rank a unit by the largest free partition that it would break, then by crowding."""
-        parents = self._holding[unit.nodes[0]]
-        free = [sum(map(self._is_free, parent.nodes)) for parent in parents]
-        whole = [
-            n
-            for n, parent in zip(free, parents, strict=True)
-            if parent.healthy and n == len(parent.nodes)
-        ]
-        return max(whole), free[::-1]
+    def _most_hemmed_in(self, units: Numbers, is_whole: NDArray[np.bool_]) -> int:
+        """Pick the unit that breaks the smallest whole partition, and then the most crowded.
+
+        Say two cubes of 16 nodes have 15 and 14 free, and a job wants one node. In the first, one
+        node's 2x2x2 is broken already, so taking it breaks a partition of just 1. In the second,
+        every free node is in a whole partition of 2 or more. The first wins, though it is emptier.
+        Ties go to the fullest cube, then to the fullest half of it, and so on down.
+        """
+        around = self._table.around.take(units, axis=1)
+        broken = (self._free * is_whole).take(around).max(axis=0)
+        best = np.flatnonzero(broken == broken.min())
+        for level in around:
+            free = self._free.take(level.take(best))
+            best = best[free == free.min()]
+        return int(units[best[0]])

@@ -10,16 +10,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._checks import quote
-from .._files import StrPath, decode, parse_json, read_bytes
+from .._base.checks import quote
+from .._base.files import StrPath, decode, parse_json, read_bytes
 from ..catalogue.hardware import Shape, parse_shape
 from ..catalogue.registry import find_generation
 from ..errors import FormatError
-from .inventory import Inventory, Unit
+from .inventory import Inventory
+from .units import CHIPS_PER_NODE, Unit
 
 _PREFIX = "cloud.google.com/"
 _PARTITION = re.compile(r"gke-tpu-(?:partition|slice)-([0-9]+(?:x[0-9]+){1,2})-id")
-_CHIPS_PER_NODE = 4
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ def parse_inventory(data: str | bytes | Mapping[str, Any]) -> Inventory:
             raise FormatError(f"the node {quote(node.name)} is listed twice", "contradiction")
     units = [*_partitions(nodes), *_static_slices(nodes)]
     granted = {name for unit in units for name in unit.nodes}
-    return Inventory(units, (n.name for n in nodes if not n.usable and n.name in granted))
+    down = [node.name for node in nodes if not node.usable and node.name in granted]
+    return Inventory(units, down, {node.name: node.chips for node in nodes})
 
 
 def _read_node(entry: Mapping[str, Any]) -> _Node | None:
@@ -68,7 +69,7 @@ def _read_node(entry: Mapping[str, Any]) -> _Node | None:
         c["type"].lower(): str(c["status"]).lower() for c in status.get("conditions") or ()
     }
     cordoned = str((entry.get("spec") or {}).get("unschedulable")).lower() == "true"
-    chips = max((int(count) for count in counts if count), default=0) or _CHIPS_PER_NODE
+    chips = max((int(count) for count in counts if count), default=0) or CHIPS_PER_NODE
     lacks_chips = counts[1] is not None and int(counts[1]) < chips
     usable = conditions.get("ready") == "true" and not cordoned and not lacks_chips
     return _Node(entry["metadata"]["name"].strip(), labels, chips, usable)

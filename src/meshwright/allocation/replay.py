@@ -1,4 +1,4 @@
-"""Runs a job trace through an allocator, in simulated time."""
+"""Runs a job trace through an allocator or an inventory, in simulated time."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Allocator, Grant
 from ..errors import ArgumentError, LimitError
+from .pool import Pool, Reserving
 from .trace import Job
 
 BACKFILL_DEPTH = 100  # How far behind the head of the queue backfill looks.
@@ -68,15 +68,18 @@ class Replay:
 
 
 class _Simulation:
-    def __init__(self, pool: Allocator, jobs: Sequence[Job], backfill: bool) -> None:
+    def __init__(self, pool: Pool[Any], jobs: Sequence[Job], backfill: bool) -> None:
         self.pool, self.jobs, self.backfill = pool, jobs, backfill
-        self.result = Replay(pool.topology.num_chips, jobs[-1].arrival)
+        self.reserving = pool if isinstance(pool, Reserving) else None
+        if backfill and not self.reserving:
+            raise ArgumentError("backfill needs a pool that takes reservations", "unimplemented")
+        self.result = Replay(pool.num_chips, jobs[-1].arrival)
         self.events: list[tuple[float, int, Callable[[Any], None], Any]] = []
         self.order = itertools.count()
         self.queue: deque[int] = deque()
-        self.running: dict[Grant, int] = {}
+        self.running: dict[Any, int] = {}
         self.started: set[int] = set()
-        self.outages: dict[int, int] = {}
+        self.outages: dict[Any, int] = {}
         self.now, self.busy, self.done = jobs[0].arrival, 0, 0
 
     def at(self, when: float, action: Callable[[Any], None], argument: Any) -> None:
@@ -89,23 +92,23 @@ class _Simulation:
         else:
             self.queue.append(index)
 
-    def stop(self, grant: Grant) -> int:
+    def stop(self, grant: Any) -> int:
         self.pool.release(grant)
         self.busy -= math.prod(grant.shape)
         return self.running.pop(grant)
 
-    def finish(self, grant: Grant) -> None:
+    def finish(self, grant: Any) -> None:
         if grant in self.running:
             self.stop(grant)
             self.done += 1
 
-    def fail(self, host: int) -> None:
+    def fail(self, host: Any) -> None:
         self.outages[host] = self.outages.get(host, 0) + 1
         for grant in self.pool.mark_down([host]):
             self.queue.appendleft(self.stop(grant))
             self.result.restarts += 1
 
-    def repair(self, host: int) -> None:
+    def repair(self, host: Any) -> None:
         self.outages[host] -= 1
         if not self.outages[host]:
             self.pool.mark_up([host])
@@ -113,7 +116,10 @@ class _Simulation:
     def try_start(self, index: int) -> bool:
         arrival, duration, shape = self.jobs[index]
         before = time.perf_counter()
-        grant = self.pool.allocate(shape, self.now + duration)
+        if self.reserving:
+            grant = self.reserving.allocate(shape, self.now + duration)
+        else:
+            grant = self.pool.allocate(shape)
         self.result.decision_seconds.append(time.perf_counter() - before)
         if grant is None:
             return False
@@ -128,13 +134,13 @@ class _Simulation:
     def schedule(self) -> None:
         while self.queue and self.try_start(self.queue[0]):
             self.queue.popleft()
-        if self.backfill and len(self.queue) > 1:
-            held = self.pool.reserve(self.jobs[self.queue[0]].shape)
+        if self.backfill and self.reserving and len(self.queue) > 1:
+            held = self.reserving.reserve(self.jobs[self.queue[0]].shape)
             for index in list(itertools.islice(self.queue, 1, BACKFILL_DEPTH + 1)):
                 if self.try_start(index):
                     self.queue.remove(index)
             if held is not None:
-                self.pool.cancel(held)
+                self.reserving.cancel(held)
 
     def run(self, progress: Callable[[int], None]) -> Replay:
         while self.events and self.done < len(self.jobs):
@@ -149,7 +155,7 @@ class _Simulation:
 
 
 def replay(
-    pool: Allocator,
+    pool: Pool[Any],
     jobs: Sequence[Job],
     *,
     backfill: bool = False,
@@ -175,7 +181,7 @@ def _plan_failures(simulation: _Simulation, failures: Failures) -> None:
     when, last, rate = simulation.now, simulation.result.last_arrival, failures.per_day / 86400
     if (last - when) * rate > MAX_FAILURES:
         raise LimitError(f"that would be over {MAX_FAILURES:,} failures", "too_many_failures")
-    rng, hosts = random.Random(failures.seed), simulation.pool.topology.host_numbers.tolist()
+    rng, hosts = random.Random(failures.seed), list(simulation.pool.hosts)
     elapsed = 0.0
     while rate and (elapsed := elapsed + rng.expovariate(rate)) < last - when:
         host = rng.choice(hosts)

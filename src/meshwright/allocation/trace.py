@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._checks import quote
-from .._files import StrPath, decode, read_bytes
+from .._base.checks import quote
+from .._base.files import StrPath, decode, read_bytes
 from ..errors import FormatError
 
 _COLUMNS = ("arrival", "duration", "x", "y", "z")

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from .._checks import instance, integer, quote
-from .._files import FileError, StrPath
+from .._base.checks import instance, integer, quote
+from .._base.files import FileError, StrPath
 from ..errors import NotFoundError, StateError
 from .disk import DiskStore
 from .entry import Compiled, Entry, Program, Target, new_entry
@@ -22,6 +22,7 @@ _disablers: set[object] = set()
 
 
 def is_compilation_enabled() -> bool:
+    """Tell whether a cache miss may compile, as it may outside `compilation_disabled`."""
     return not _disablers
 
 

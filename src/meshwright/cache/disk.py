@@ -16,13 +16,13 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._files import FileError, StrPath
+from .._base.files import FileError, StrPath
+from .._base.sqlite import transaction
 from ..errors import ArgumentError, FormatError
 from .entry import Entry, assemble, chunks_of, footprint, header_of
 
 VERSION = 1
 _APPLICATION_ID = 0x4D574348  # "MWCH"
-_BUSY_SECONDS = 120
 _SCHEMA = (
     "CREATE TABLE entries (uid INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE,"
     " size INTEGER NOT NULL, used INTEGER NOT NULL, checksum INTEGER NOT NULL,"
@@ -178,15 +178,7 @@ class DiskStore:
         db.execute("DELETE FROM entries WHERE uid = ?", (uid,))
         db.execute("DELETE FROM chunks WHERE uid = ?", (uid,))
 
-    @contextlib.contextmanager
-    def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        try:
-            with contextlib.closing(
-                sqlite3.connect(self._path, _BUSY_SECONDS, isolation_level=None)
-            ) as db:
-                db.execute("PRAGMA synchronous = EXTRA")
-                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield db
-                db.execute("COMMIT")
-        except sqlite3.Error as error:
-            raise FileError(f"cannot use the cache {self._path}: {error}", "file_error") from error
+    def _transaction(
+        self, write: bool = False
+    ) -> contextlib.AbstractContextManager[sqlite3.Connection]:
+        return transaction(self._path, "the cache", write=write)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from .._checks import instance, integer, items, quote
+from .._base.checks import instance, integer, items, quote
+from .._base.reprs import short_repr
 from ..errors import ArgumentError, FormatError, LimitError, NotFoundError
 
 CHUNK_BYTES = 1 << 20
@@ -47,6 +48,8 @@ class Programs:
     main: Sequence[Program]
     sharding: Sequence[Program] = ()
     unsharding: Sequence[Program] = ()
+
+    __repr__ = short_repr
 
     def __post_init__(self) -> None:
         for target in TARGETS:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import as_array, as_integers
-from .._checks import instance, integer, items, quote
+from .._base.arrays import as_array, as_integers
+from .._base.checks import instance, integer, items, quote
+from .._base.dtypes import cast, check_dtype
 from .._core import BoundedShape, DeviceAssignment, to_shape
 from ..errors import ArgumentError, LimitError
-from ..shapes.dtypes import cast, check_dtype
 
 MAX_KEY_LENGTH = 4096
 

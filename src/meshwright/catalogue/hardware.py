@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .._checks import instance, integer, items, quote
+from .._base.checks import instance, integer, items, quote
 from ..errors import ArgumentError, LimitError
 
 Shape: TypeAlias = tuple[int, int, int]

@@ -5,15 +5,17 @@ from __future__ import annotations
 import difflib
 import pkgutil
 import re
+import threading
 from collections.abc import Iterable
 from typing import Any
 
-from .._checks import instance, quote
-from .._files import StrPath, decode, parse_json, read_bytes
+from .._base.checks import instance, quote
+from .._base.files import StrPath, decode, parse_json, read_bytes
 from ..errors import ArgumentError, FormatError
 from .hardware import Generation
 
 _by_spelling: dict[str, Generation] = {}
+_registering = threading.Lock()
 
 
 def _key(spelling: str) -> str:
@@ -67,6 +69,11 @@ def load_generations(path: StrPath, *, replace: bool = False) -> list[Generation
 
 
 def _register(families: Iterable[Generation], replace: bool) -> None:
+    with _registering:
+        _by_spelling.update(_changes(families, replace))
+
+
+def _changes(families: Iterable[Generation], replace: bool) -> dict[str, Generation]:
     changes: dict[str, Generation] = {}
     for new in families:
         for spelling in (new.name, *filter(None, (new.cloud_name, new.device_kind)), *new.aliases):
@@ -80,7 +87,7 @@ def _register(families: Iterable[Generation], replace: bool) -> None:
             changes[key] = new
         # A replaced generation keeps answering to its former aliases.
         changes |= {key: new for key, old in list(_by_spelling.items()) if old.name == new.name}
-    _by_spelling.update(changes)
+    return changes
 
 
 def _read(data: bytes) -> list[Generation]:

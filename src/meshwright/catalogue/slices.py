@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
-from .._checks import instance, integer, quote
-from .._core import Topology
+from .._base.checks import instance, integer, quote
+from .._core import Topology, can_twist, why_no_slice
 from ..errors import ArgumentError, LimitError
-from ..multislice import ID_STRIDE, MultiSlice
+from ..slices.multislice import ID_STRIDE, MultiSlice
 from .hardware import MAX_POD_CHIPS, Generation, Shape, parse_shape, shape_text
 from .registry import find_generation, nearest_generation, unknown_generation
 
@@ -120,19 +120,10 @@ def nearest_shape(family: Generation, shape: Shape, max_chips: int) -> Shape:
 
 
 def check_describable(family: Generation, shape: Shape, block: object) -> None:
-    """Refuse a shape that no slice of this hardware could have, whether sold or not."""
-    if family.is_flat and shape[2] > 1:
-        problem = f"{family.name} pods are one chip deep"
-    elif block is None and any(side > 1 and side % 2 for side in shape[:2]):
-        problem = "it is not made of whole 2x2x1 hosts (chips_per_host_bounds sets another block)"
-    else:
-        return
-    nearest = family.slice_name(nearest_shape(family, shape, family.pod_chips))
-    raise ArgumentError(
-        f"there is no {family.name} slice of {shape_text(shape)}: {problem}; "
-        f"did you mean {nearest}?",
-        "bad_shape",
-    )
+    """Refuse a shape that the core says no slice of this hardware could have, with advice."""
+    if reason := why_no_slice(family.name, family.is_flat, shape, block is not None):
+        nearest = family.slice_name(nearest_shape(family, shape, family.pod_chips))
+        raise ArgumentError(f"{reason}; did you mean {nearest}?", "bad_shape")
 
 
 def fabric_of(family: Generation | None) -> dict[str, Any]:
@@ -225,11 +216,6 @@ def legal_shapes(name: str) -> list[Shape]:
     """Return the shapes that have as many chips as the named slice, the default first."""
     parsed = parse_name(name)
     return parsed.family.shapes(math.prod(parsed.resolve()))
-
-
-def can_twist(shape: Shape) -> bool:
-    k = min(shape)
-    return sorted(shape) in ([k, k, 2 * k], [k, 2 * k, 2 * k])
 
 
 def cloud_offer(name: str) -> Offer:

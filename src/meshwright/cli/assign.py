@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import json
 from typing import TYPE_CHECKING
 
+from .._base.files import write_bytes
 from .._core import DeviceAssignment
-from .._files import write_bytes
-from ..topology_json import device_records
+from ..assignment.stored import to_json
 from . import output
 from .options import add_command, add_slice_option, read_one_slice
 
@@ -34,23 +33,9 @@ def run(args: argparse.Namespace) -> None:
     if args.proto:
         write_bytes(args.proto, made.to_bytes())
     if args.json:
-        _print_json(made)
+        print(to_json(made))
     else:
         _print_table(made, None if args.all else _MOST_ROWS)
-
-
-def _print_json(made: DeviceAssignment) -> None:
-    devices, cores = device_records(made), made.num_cores_per_replica
-    described = ("generation", "bounds", "wrap", "twisted", "devices_per_chip")
-    document = {
-        "format": "meshwright.assignment",
-        "version": 1,
-        "topology": {name: getattr(made.topology, name) for name in described},
-        "num_replicas": made.num_replicas,
-        "num_cores_per_replica": cores,
-        "replicas": [devices[start : start + cores] for start in range(0, len(devices), cores)],
-    }
-    print(json.dumps(document))
 
 
 def _print_table(made: DeviceAssignment, limit: int | None) -> None:

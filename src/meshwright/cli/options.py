@@ -13,8 +13,8 @@ from .._core import Topology
 from ..catalogue import load_generations, topology
 from ..catalogue.hardware import parse_shape
 from ..errors import ArgumentError
-from ..multislice import MultiSlice
 from ..readers import load_topology, parse_topology
+from ..slices.multislice import MultiSlice
 
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]

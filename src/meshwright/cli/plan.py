@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .._checks import quote
-from .._files import write_bytes
+from .._base.checks import quote
+from .._base.files import write_bytes
 from ..errors import ArgumentError, MissingExtraError
 from ..jax.comparison import jax_placements
 from ..placement import AxisScore, MeshPlan, plan_mesh, score_mesh

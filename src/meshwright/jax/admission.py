@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .._checks import instance, require
+from .._base.checks import instance, require
 from .._core import Topology
 from ..catalogue import cloud_offer, topology
 from ..catalogue.registry import generation

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._checks import wrong_type
+from .._base.checks import wrong_type
+from .._base.reprs import short_repr
 from ..cache import CacheKey, Program, build_key
 from ..errors import ArgumentError, FormatError
 from .mesh import import_jax
@@ -36,6 +37,8 @@ class AotInstance:
     argument_layouts: tuple[ShapeLayout, ...]
     result_layout: tuple[ShapeLayout, ...]
     _lowered: Any = field(repr=False, compare=False)
+
+    __repr__ = short_repr
 
     @classmethod
     def from_lowered(cls, lowered: Any) -> Self:

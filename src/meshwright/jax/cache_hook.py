@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import Any, Self
 
-from .._checks import require
+from .._base.checks import require
 from ..errors import NotFoundError
 from ..rpc.cache_client import CacheClient
 from .mesh import import_jax

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import require
+from .._base.checks import require
 from .._core import Topology
 from ..catalogue.registry import find_generation
 

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._checks import instance, require
+from .._base.arrays import positions
+from .._base.checks import instance, require
 from .._core import Topology
 from ..errors import ArgumentError
-from ..multislice import MultiSlice
-from ..placement import plan_mesh, positions, tile_blocks
+from ..placement import plan_mesh
 from ..readers.devices import list_devices, read_live
+from ..slices.multislice import MultiSlice
 
 if TYPE_CHECKING:
     import jax
@@ -70,7 +71,10 @@ def create_hybrid_device_mesh(
             "mesh_shape and dcn_mesh_shape need as many axes, and the slices as many devices",
             "bad_mesh",
         )
-    return tile_blocks(blocks, outer, blocks[0].shape)
+    inner = blocks[0].shape
+    tiled = np.empty([a * b for a, b in zip(outer, inner, strict=True)], object)
+    tiled.put(_core.block_positions(outer, inner), np.stack(blocks))
+    return tiled
 
 
 def make_mesh(

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from .._core import can_twist
 from ..catalogue.hardware import Generation, Shape, shape_text
 from ..catalogue.registry import find_generation, generation
-from ..catalogue.slices import can_twist, check_describable, fabric_of, host_block, parse_name
+from ..catalogue.slices import check_describable, fabric_of, host_block, parse_name
 from ..errors import FormatError
 
 T = TypeVar("T")

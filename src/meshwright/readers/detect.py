@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from .. import topology_json
-from .._checks import wrong_type
+from .._base.checks import wrong_type
+from .._base.files import StrPath, decode, json_start, parse_json, read_bytes
 from .._core import Topology
-from .._files import StrPath, decode, json_start, parse_json, read_bytes, wide_encoding
 from ..catalogue.registry import generation as generation_named
 from ..catalogue.slices import check_describable, fabric_of, topology
 from ..errors import ArgumentError, FormatError
-from ..multislice import MultiSlice
+from ..slices import stored
+from ..slices.multislice import MultiSlice, from_document
 from . import devices, gcloud
 from .description import Overrides
 from .env import Variables, read_variables
@@ -68,7 +69,10 @@ def parse_topology(
 
 def _is_binary(data: bytes) -> bool:
     """A TopologyProto's tags and sizes are control characters that text does not use."""
-    return not wide_encoding(data) and re.search(rb"[\x01-\x06\x10-\x19]", data) is not None
+    encoding = json.detect_encoding(data)
+    # A proto can have a zero for its second byte, as UTF-16 does, but not for every other one.
+    is_narrow = encoding.startswith("utf-8") or (encoding.endswith("le") and any(data[1:8:2]))
+    return is_narrow and re.search(rb"[\x01-\x06\x10-\x19]", data) is not None
 
 
 def _parse(data: str | bytes, overrides: Overrides) -> Topology | MultiSlice:
@@ -105,8 +109,8 @@ def _read_documents(documents: list[Any], overrides: Overrides) -> Topology | Mu
         raise FormatError(f"the input lists {len(documents)} entries; give one", "ambiguous")
     document = documents[0]
     if isinstance(document, dict):
-        if document.get("format") == topology_json.FORMAT:
-            return _override(topology_json.from_document(document), overrides)
+        if document.get("format") == stored.FORMAT:
+            return _override(from_document(document), overrides)
         if "items" in document:
             raise FormatError(
                 "a list of Kubernetes nodes is read by load_inventory", "unknown_format"

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._checks import items, quote
+from .._base.checks import items, quote
 from .._core import Topology
 from ..catalogue.hardware import Generation
 from ..catalogue.registry import find_generation
 from ..catalogue.registry import generation as generation_named
 from ..catalogue.slices import check_describable, fabric_of
 from ..errors import ArgumentError, FormatError
-from ..multislice import ID_STRIDE, MultiSlice
+from ..slices.multislice import ID_STRIDE, MultiSlice
 from .description import Overrides
 
 # A device is a row of (slice, id, host, x, y, z, core).

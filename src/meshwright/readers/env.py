@@ -12,14 +12,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .._checks import quote, wrong_type
+from .._base.checks import quote, wrong_type
+from .._base.files import decode
+from .._base.reprs import short_repr
 from .._core import Topology
-from .._files import decode
 from ..catalogue.hardware import Shape, parse_shape
 from ..catalogue.registry import find_generation
 from ..catalogue.slices import repeat_slice
 from ..errors import FormatError
-from ..multislice import MultiSlice
+from ..slices.multislice import MultiSlice
 from .description import Claim, Description, Overrides, agreed, contradiction, product, quotient
 
 T = TypeVar("T")
@@ -64,6 +65,8 @@ class Worker:
     process_addresses: tuple[str, ...]
     slice_id: int | None
     coordinator_address: str | None
+
+    __repr__ = short_repr
 
 
 class Variables:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .._checks import quote, require
+from .._base.checks import quote, require
 from .._core import Topology
 from ..catalogue.hardware import parse_shape
 from ..catalogue.registry import generation

@@ -6,8 +6,8 @@ import io
 import os
 from typing import Any
 
-from .._checks import require
-from .._files import StrPath, write_bytes
+from .._base.checks import require
+from .._base.files import StrPath, write_bytes
 from ..errors import ArgumentError
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import instance
+from .._base.checks import instance
+from .._base.files import StrPath
 from .._core import Topology
-from .._files import StrPath
 from ..errors import LimitError
 from ..placement import AxisScore, MeshPlan
 from . import canvas

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._files import StrPath
+from .._base.files import StrPath
 from ..allocation.replay import Replay
 from . import canvas
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Self, TypeVar
 
-from .._checks import integer, quote, seconds
+from .._base.checks import integer, quote, seconds
 from ..cache.cache import Stats, check_may_compile, is_compilation_enabled
 from ..cache.entry import Compiled, Entry, assemble, declared_size, new_entry
 from ..cache.keys import CacheKey, identity
@@ -21,7 +21,6 @@ from ..errors import (
     UnavailableError,
 )
 from . import messages
-from .messages import Message
 from .trust import Tls, import_grpc, open_channel
 
 T = TypeVar("T")
@@ -68,7 +67,7 @@ class CacheClient:
         name = identity(key)
 
         def fetch() -> Entry:
-            request = messages.encode(name.encode())
+            request = messages.KEY.write(key=name.encode())
             first = self._get_small(request, self._timeout)
             found, uid, header, chunks = messages.read_chunks(iter([first]))
             if declared_size(header) > messages.SMALL_BYTES:
@@ -87,9 +86,8 @@ class CacheClient:
         if self.read_only:
             raise StateError("this client is read-only", "read_only")
         entry, timeout = new_entry(identity(key), compiled), min(self._timeout, 600)
-        return Message(self._call(lambda: self._put(messages.write_chunks(entry), timeout))).number(
-            1
-        )
+        reply = self._call(lambda: self._put(messages.write_chunks(entry), timeout))
+        return messages.STORED.read(reply).number("uid")
 
     def compile_if_absent(self, key: str | CacheKey, compile: Callable[[], Compiled]) -> Entry:
         """Return the entry, compiling only if no other client has or is.
@@ -114,8 +112,8 @@ class CacheClient:
 
     def stats(self) -> Stats:
         """Return the server's counters. Its `compiles` are the leases granted."""
-        reply = Message(self._call(lambda: self._stats(b"", self._timeout)))
-        return Stats._make(reply.number(field + 1) for field in range(len(Stats._fields)))
+        reply = messages.STATS.read(self._call(lambda: self._stats(b"", self._timeout)))
+        return Stats._make(map(reply.number, Stats._fields))
 
     def close(self) -> None:
         self._channel.close()
@@ -131,9 +129,9 @@ class CacheClient:
         deadline = time.monotonic() + self._lease_timeout
 
         def is_granted() -> bool:
-            call = self._lease(messages.encode(name.encode()), self._lease_timeout)
+            call = self._lease(messages.KEY.write(key=name.encode()), self._lease_timeout)
             lease.callback(call.cancel)
-            return bool(Message(next(call, b"")).number(1))
+            return bool(messages.LEASE_REPLY.read(next(call, b"")).number("granted"))
 
         while time.monotonic() < deadline:
             with contextlib.suppress(LimitError):  # With no room to wait there, poll from here.

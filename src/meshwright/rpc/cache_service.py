@@ -8,13 +8,12 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._checks import instance, integer, seconds
+from .._base.checks import instance, integer, seconds
 from ..cache import Cache
 from ..cache.entry import MAX_ENTRY_BYTES, TARGETS, Entry, assemble, declared_size
 from ..cache.keys import identity
 from ..errors import ArgumentError, Error, LimitError, NotFoundError
 from . import messages
-from .messages import Message
 from .trust import import_grpc
 
 UPLOAD_BYTES = 64 << 20  # Uploads past this much at once wait. A larger one goes alone.
@@ -93,7 +92,7 @@ class CacheService:
 
     def _find(self, request: bytes, context: Any, touch: bool = True) -> Entry:
         with _as_status(context):
-            if not (entry := self._cache.get(Message(request).text(1), touch=touch)):
+            if not (entry := self._cache.get(messages.KEY.read(request).text("key"), touch=touch)):
                 raise NotFoundError("the key is not cached")
             return entry
 
@@ -118,7 +117,7 @@ class CacheService:
                 )
                 self._uploading += size
             try:
-                return messages.encode(self._cache.put(key, assemble(header, chunks)))
+                return messages.STORED.write(uid=self._cache.put(key, assemble(header, chunks)))
             finally:
                 with self._changed:
                     self._uploading -= size
@@ -127,7 +126,7 @@ class CacheService:
     def _lease(self, request: bytes, context: Any) -> Iterator[bytes]:
         self._check_writable(context)
         with _as_status(context):
-            key = identity(Message(request).text(1))
+            key = identity(messages.KEY.read(request).text("key"))
         if not self._lease_calls.acquire(blocking=False):
             _abort(context, "RESOURCE_EXHAUSTED", "too many clients are waiting for leases")
         with contextlib.ExitStack() as held:
@@ -138,11 +137,11 @@ class CacheService:
             held.callback(self._end_lease, key)
             if self._cache.get(key):
                 held.close()
-                yield messages.encode(False)
+                yield messages.LEASE_REPLY.write(granted=False)
                 return
             self._cache._count(compiles=1)
             deadline = time.monotonic() + self._lease_seconds
-            yield messages.encode(True)
+            yield messages.LEASE_REPLY.write(granted=True)
             with self._changed:
                 self._wait(context, lambda: time.monotonic() > deadline)
 
@@ -153,7 +152,7 @@ class CacheService:
 
     def _stats(self, request: bytes, context: Any) -> bytes:
         with _as_status(context):
-            return messages.encode(*self._cache.stats())
+            return messages.STATS.write(**self._cache.stats()._asdict())
 
     def _check_writable(self, context: Any) -> None:
         if self._read_only:

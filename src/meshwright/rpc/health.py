@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, Self
 
-from .._checks import seconds
+from .._base.checks import seconds
 from ..runtime.health import HealthMonitor, Heartbeat
 from .server import Server, health_module
 from .trust import Tls, open_channel

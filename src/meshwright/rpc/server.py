@@ -5,7 +5,7 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, Self
 
-from .._checks import instance, integer, require
+from .._base.checks import instance, integer, require
 from ..errors import ArgumentError, UnavailableError
 from .trust import Tls, check_trusted, import_grpc
 

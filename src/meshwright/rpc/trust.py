@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from .._checks import instance, quote, require
-from .._files import StrPath, read_bytes
+from .._base.checks import instance, quote, require
+from .._base.files import StrPath, read_bytes
 from ..errors import ArgumentError
 
 MAX_MESSAGE_BYTES = (1 << 31) - 1

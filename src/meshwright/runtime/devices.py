@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, final
 
-from .._checks import callback, instance, items, quote, wrong_type
+from .._base.checks import callback, instance, items, quote, wrong_type
 from .._core import DeviceName
 from ..errors import ArgumentError
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Self
 
-from .._checks import callback, integer, items, seconds
+from .._base.checks import callback, integer, items, seconds
 from ..errors import CoordinateError
 from .executor import join
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from .._checks import instance, integer
+from .._base.checks import instance, integer
 from ..errors import CoordinateError, StateError
 from .executor import CoreExecutor
 from .system import System, get_preferred_system

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import instance, items
+from .._base.checks import instance, items
 from ..errors import ArgumentError, Error, StateError
 from .devices import CustomDevice, Op, Tensor, custom_device_of, value_of
 from .node import NodeContext

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import callback, instance, seconds
+from .._base.checks import callback, instance, seconds
 from .._core import Topology
 from ..errors import (
     ArgumentError,
@@ -217,4 +217,5 @@ def set_preferred_system(system: System | None) -> System | None:
 
 
 def get_preferred_system() -> System | None:
+    """Return the system that `set_preferred_system` chose, if any."""
     return _preferred

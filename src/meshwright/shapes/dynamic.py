@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import as_array
-from .._checks import items, require, wrong_type
+from .._base.arrays import as_array
+from .._base.checks import items, require, wrong_type
+from .._base.dtypes import DType, check_dtype
 from .._core import BoundedShape
 from ..errors import ArgumentError
-from .dtypes import DType, check_dtype
 from .padding import pad
 
 _PREFIXES = {"bf": "bfloat", "f8": "float8_", "s": "int", "u": "uint", "f": "float", "c": "complex"}

@@ -10,48 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _core
-from .._arrays import as_array, as_integers
-from .._checks import integer, items, quote
-from .._core import Buckets
-from ..errors import ArgumentError, LimitError, StateError
-from .dtypes import DType, cast, check_dtype, fill_bytes, uniform_arrays
+from .._base.arrays import as_array, as_integers
+from .._base.checks import items, quote
+from .._base.dtypes import DType, check_dtype, fill_bytes
+from .._core import Buckets, PadRule, Ragged
+from ..errors import ArgumentError
+from .ragged import read_entries, read_values
 
 Bound: TypeAlias = int | Buckets | None
 Bounds: TypeAlias = Bound | Sequence[Bound]
 Side: TypeAlias = Literal["left", "right"]
 Padded: TypeAlias = tuple[NDArray[Any], NDArray[np.int64]]
-
-MAX_RANK = 31  # With the batch axis, the most that every supported NumPy allows.
-
-
-class Request:
-    """The caller's wishes. The native side asks for them once it has seen the data."""
-
-    def __init__(
-        self,
-        bounds: Bounds,
-        fill: Any,
-        out: NDArray[Any] | None,
-        side: Side,
-        multiple: int | Sequence[int] = 1,
-        truncate: bool = False,
-        dtype: DTypeLike | None = None,
-    ) -> None:
-        self.bounds, self.fill, self.out = bounds, fill, out
-        self.left, self.multiple, self.truncate = _is_left(side), multiple, truncate
-        self.dtype = self.list_dtype = None if dtype is None else check_dtype(dtype)
-        if dtype is None and isinstance(out, np.ndarray):
-            self.list_dtype = check_dtype(out.dtype)
-
-    def settle(self, dtype: DType, largest: tuple[int, ...]) -> tuple[Any, ...]:
-        if len(largest) > MAX_RANK:
-            raise LimitError(f"entries have at most {MAX_RANK} dimensions", "too_many_dims")
-        bounds = largest
-        if self.bounds is not None or type(self.multiple) is not int or self.multiple != 1:
-            rules = _per_dimension(self.bounds, len(largest), None, "bounds")
-            tiles = _per_dimension(self.multiple, len(largest), 1, "multiple")
-            bounds = tuple(map(_bound, rules, tiles, largest))
-        return bounds, fill_bytes(self.fill, check_dtype(dtype)), self.left, self.truncate, self.out
 
 
 def _is_left(side: str) -> bool:
@@ -64,25 +33,25 @@ def _is_single(value: Any) -> bool:
     return not hasattr(value, "__iter__") or getattr(value, "ndim", 1) == 0
 
 
-def _per_dimension(value: Any, rank: int, default: Any, what: str) -> Sequence[Any]:
-    """A single value is for the first dimension."""
-    if _is_single(value):
-        return [value, *[default] * rank][:rank]
-    values = items(value, what)
-    if len(values) != rank:
-        raise ArgumentError(f"{what} has {len(values)} entries for rank {rank}", "mixed_ranks")
-    return values
+def _rule(bounds: Bounds, multiple: int | Sequence[int], truncate: bool, side: Side) -> PadRule:
+    """The core takes a tuple as a value for each dimension, and anything else as the first's."""
+    return PadRule(
+        bounds if _is_single(bounds) else items(bounds, "bounds"),
+        multiple if _is_single(multiple) else items(multiple, "multiple"),
+        truncate,
+        _is_left(side),
+    )
 
 
-def _bound(rule: Bound, tile: int, largest: int) -> int:
-    tile = integer(tile, "multiple", 1)
-    if isinstance(rule, Buckets):
-        size = rule.round_up(
-            min(largest, rule.sizes[-1])
-        )  # If it is over, the core names the entry.
-    else:
-        size = largest if rule is None else integer(rule, "each bound", 0)
-    return -(-size // tile) * tile
+def _dtypes(dtype: DTypeLike | None, out: object) -> tuple[DType | None, DType | None]:
+    """Return the dtype that arrays are converted to, and the one that lists are."""
+    if dtype is not None:
+        return (check_dtype(dtype),) * 2
+    return None, check_dtype(out.dtype) if isinstance(out, np.ndarray) else None
+
+
+def _write(batch: Ragged, rule: PadRule, fill: Any, out: NDArray[Any] | None) -> Padded:
+    return _core.pad(batch, rule, fill_bytes(fill, check_dtype(batch.dtype)), out)
 
 
 def pad(
@@ -110,18 +79,15 @@ def pad(
         dtype: Converts the data, refusing values that do not fit. Without it, lists take the dtype
             of `out`, or else NumPy's default.
     """
-    request = Request(bounds, fill, out, side, multiple, truncate, dtype)
-    entries = arrays if type(arrays) is list else items(arrays, "arrays")
-    if not entries:
+    rule, (wanted, list_dtype) = _rule(bounds, multiple, truncate, side), _dtypes(dtype, out)
+    if entries := items(arrays, "arrays"):
+        # A float that is cut off unread would have made the batch float, and so allowed the fill.
+        may_guess_integers = not truncate or type(fill) is int
+        batch = read_entries(entries, rule, wanted, list_dtype, may_guess_integers)
+    else:
         rank = getattr(out, "ndim", 2) - 1 if _is_single(bounds) else len(items(bounds, "bounds"))
-        nothing = np.empty((0,) * max(rank, 1), request.list_dtype)
-        return _core.pad_values(nothing, [0], request)
-    result = _core.pad_entries(entries, request) or _core.pad_entries(
-        uniform_arrays(tuple(entries), request.dtype, request.list_dtype), request
-    )
-    if result is None:
-        raise StateError("another thread changed the arrays during the call", "changed_meanwhile")
-    return result
+        batch = _core.read_values(np.empty((0,) * max(rank, 1), list_dtype), [0])
+    return _write(batch, rule, fill, out)
 
 
 def pad_values(
@@ -137,13 +103,8 @@ def pad_values(
     dtype: DTypeLike | None = None,
 ) -> Padded:
     """Do `pad` on the entries `values[offsets[i]:offsets[i + 1]]`."""
-    request = Request(bounds, fill, out, side, multiple, truncate, dtype)
-    array, starts = as_array(values, "values"), as_integers(offsets, "offsets")
-    if array.ndim == 0 or starts.ndim != 1:
-        raise ArgumentError("values needs at least one axis, and offsets exactly one", "bad_shape")
-    wanted = request.list_dtype if isinstance(values, list | tuple) else request.dtype
-    array = cast(array, check_dtype(array.dtype) if wanted is None else wanted, "values")
-    return _core.pad_values(np.ascontiguousarray(array), starts, request)
+    rule = _rule(bounds, multiple, truncate, side)
+    return _write(read_values(values, offsets, *_dtypes(dtype, out)), rule, fill, out)
 
 
 def mask(
@@ -155,9 +116,8 @@ def mask(
 ) -> NDArray[np.bool_]:
     """Return an array of the padded shape that is True where the data is."""
     table = as_integers(sizes, "sizes")
-    return _core.pad_mask(
-        table[:, None] if table.ndim == 1 else table, Request(bounds, 0, out, side)
-    )[0]
+    rule = _rule(bounds, 1, False, side)
+    return _core.pad_mask(table[:, None] if table.ndim == 1 else table, rule, out)
 
 
 def _checked(padded: ArrayLike, sizes: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:

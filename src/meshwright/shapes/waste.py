@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import as_integers
+from .._base.arrays import as_integers
+from .._base.reprs import short_repr
 from .._core import Buckets
 
 
@@ -18,6 +19,8 @@ class Waste:
     sizes: tuple[int, ...]
     counts: tuple[int, ...]
     paddings: tuple[int, ...]
+
+    __repr__ = short_repr
 
     @property
     def padding(self) -> int:

@@ -1,0 +1,1 @@
+"""What surrounds the native DeviceAssignment: resolving device names, and its JSON."""

@@ -1,0 +1,94 @@
+"""What a caller asks of a placement, with every axis turned from its name into its number."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from .._base.checks import integer, items, quote
+from ..errors import ArgumentError
+
+T = TypeVar("T")
+PerAxis: TypeAlias = Mapping[str, T] | Sequence[T]
+Collectives: TypeAlias = str | Iterable[str] | None
+Across: TypeAlias = Iterable[str | int] | str | int | None
+
+
+class Request(NamedTuple):
+    """The core's MeshRequest. The first four fields have an entry for each axis."""
+
+    names: tuple[str, ...]
+    sizes: Sequence[int]
+    weights: Sequence[float | None]
+    collectives: Sequence[tuple[str, ...] | None]
+    across: Sequence[int] | None = None
+    host_blocks: bool = False
+
+
+def make_request(
+    names: tuple[str, ...],
+    sizes: Sequence[int],
+    weights: PerAxis[float] | None,
+    collectives: PerAxis[Collectives] | None,
+    across: Across,
+    host_blocks: bool = False,
+) -> Request:
+    crossing = None
+    if across is not None:
+        listed = (across,) if isinstance(across, str | int) else items(across, "across")
+        crossing = [axis_number(axis, names) for axis in listed]
+    each_weight = _per_axis(weights, names, "weights", "bad_weights")
+    for name, weight in zip(names, each_weight, strict=True):
+        if weights is not None and weight is None:
+            raise ArgumentError(f"weights gives none for {quote(name)}", "bad_weights")
+    each_runs = _per_axis(collectives, names, "collectives", "bad_collectives")
+    runs = [_collective_names(given) for given in each_runs]
+    return Request(names_as_text(names), sizes, each_weight, runs, crossing, host_blocks)
+
+
+def named_sizes(mesh: PerAxis[int]) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    if isinstance(mesh, Mapping):
+        return tuple(mesh), tuple(mesh.values())
+    sizes = items(mesh, "mesh")
+    return default_names(len(sizes)), sizes
+
+
+def default_names(rank: int) -> tuple[str, ...]:
+    return tuple([f"axis{number}" for number in range(rank)])
+
+
+def names_as_text(names: tuple[Hashable, ...]) -> tuple[str, ...]:
+    """JAX lets anything name an axis. A Mesh takes text, or else has the default names."""
+    texts = tuple([name for name in names if isinstance(name, str) and name.isprintable()])
+    return texts if len(texts) == len(names) else default_names(len(names))
+
+
+def axis_number(axis: object, names: tuple[str, ...]) -> int:
+    if axis in names:
+        return names.index(axis)
+    if not isinstance(axis, str):
+        number = integer(axis, "an axis")
+        if -len(names) <= number < len(names):
+            return number % len(names)
+    raise ArgumentError(f"the mesh has no axis {quote(axis)}; it has {names}", "unknown_axis")
+
+
+def _per_axis(
+    given: PerAxis[T] | None, names: tuple[str, ...], what: str, kind: str
+) -> Sequence[T | None]:
+    if given is None:
+        return [None] * len(names)
+    if isinstance(given, Mapping):
+        numbered = {axis_number(axis, names): value for axis, value in given.items()}
+        return [numbered.get(number) for number in range(len(names))]
+    values = items(given, what)
+    if len(values) != len(names):
+        raise ArgumentError(f"{what} has {len(values)} entries for {len(names)} axes", kind)
+    return values
+
+
+def _collective_names(given: Collectives) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    listed = (given,) if isinstance(given, str) else items(given, "collectives", any_order=True)
+    return tuple(str(collective).replace("-", "_") for collective in listed)

@@ -1,0 +1,1 @@
+"""One slice and several: their stored form, and the parts of a slice."""
