@@ -5,6 +5,10 @@ option(MESHWRIGHT_PYTHON "Build the Python extension" OFF)
 option(MESHWRIGHT_TESTS "Build the C++ tests (needs doctest)" OFF)
 option(MESHWRIGHT_FUZZ "Build the fuzzer (needs Clang; see csrc/fuzz/run)" OFF)
 option(MESHWRIGHT_WERROR "Treat warnings as errors" OFF)
+# Most of a clean build would otherwise go on parsing the same headers again. An editable install
+# compiles file by file, so that a rebuild is incremental.
+string(COMPARE NOTEQUAL "${SKBUILD_STATE}" editable is_clean_build)
+option(MESHWRIGHT_UNITY "Compile many files as one unit" ${is_clean_build})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
@@ -16,7 +20,9 @@ function(meshwright_configure target)
     CXX_EXTENSIONS OFF
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON
-    POSITION_INDEPENDENT_CODE ON)
+    POSITION_INDEPENDENT_CODE ON
+    UNITY_BUILD ${MESHWRIGHT_UNITY}
+    UNITY_BUILD_BATCH_SIZE 0)
   # Fused multiply-adds would let costs, and so plans, differ between processors.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
     -ffp-contract=off $<$<BOOL:${MESHWRIGHT_WERROR}>:-Werror>)
@@ -24,6 +30,9 @@ endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/core/*.cpp)
 add_library(meshwright_core STATIC ${core_sources})
+# Each instruction set's kernels have the same names, and are inlined as their own unit allows.
+set_source_files_properties(csrc/core/kernels/avx2.cpp csrc/core/kernels/neon.cpp
+  csrc/core/kernels/portable.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(meshwright::core ALIAS meshwright_core)
 meshwright_configure(meshwright_core)
 target_compile_features(meshwright_core PUBLIC cxx_std_20)
@@ -36,12 +45,15 @@ target_include_directories(meshwright_core PUBLIC
 if(MESHWRIGHT_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 3.0 CONFIG REQUIRED)
-  file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+  file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   meshwright_configure(_core)
   target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
   target_compile_definitions(_core PRIVATE MESHWRIGHT_VERSION="${PROJECT_VERSION}")
-  target_include_directories(_core PRIVATE csrc/core)
+  target_include_directories(_core PRIVATE csrc/bindings csrc/core)
+  if(NOT MESHWRIGHT_UNITY)
+    target_precompile_headers(_core PRIVATE csrc/bindings/support/internals.hpp)
+  endif()
   target_link_libraries(_core PRIVATE meshwright::core)
   install(TARGETS _core LIBRARY DESTINATION meshwright)
 
