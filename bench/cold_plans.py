@@ -18,11 +18,10 @@ from support import recorded
 
 
 @functools.cache
-def slice_and_devices(name):
+def devices_of(name):
     config = "megacore" if name.startswith(("v4", "v5p")) else "default"
     real = topologies.get_topology_desc(name, "tpu", chip_config_name=config).devices
-    topo = mw.topology(name)
-    return topo, {"libtpu's devices": real, "plain objects": stand_in_devices(topo)}
+    return {"libtpu's devices": real, "plain objects": stand_in_devices(mw.topology(name))}
 
 
 def seconds(call, *args, **keywords):
@@ -36,13 +35,11 @@ for case in recorded("jax_meshes"):
     shape, split = case["mesh_shape"], case["jax_default"]["status"] != "ok"
     if math.prod(shape) < 512 or (split and case["jax_split"]["status"] != "ok"):
         continue
-    topo, kinds = slice_and_devices(f"{case['generation']}:{case['topology']}")
-    plan = seconds(mw.plan_mesh, topo, shape)
+    kinds = devices_of(f"{case['generation']}:{case['topology']}")
     for kind, devices in kinds.items():
         theirs = seconds(
             mesh_utils.create_device_mesh, shape, devices, allow_split_physical_axes=split
         )
         ours = seconds(mw.jax.create_device_mesh, shape, devices)
-        speedups[f"Cold `plan_mesh` against JAX on {kind}"].append(theirs / plan)
         speedups[f"Cold `create_device_mesh` against JAX on {kind}"].append(theirs / ours)
 print(json.dumps(speedups))

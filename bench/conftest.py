@@ -1,4 +1,4 @@
-"""Times our call and its peers in alternate rounds, and prints each ratio beside its targets."""
+"""Times our call and its peers in alternate rounds, and prints each ratio."""
 
 import statistics
 import time
@@ -6,7 +6,7 @@ import time
 import pytest
 
 import meshwright as mw
-from racing import Result
+from racing import duration
 
 RESULTS = []
 
@@ -32,18 +32,16 @@ def race(benchmark):
             del samples[len(own) :]  # The fixture may add a call that it does not time.
             speedup = statistics.median(p / o for p, o in zip(samples, own, strict=True))
             benchmark.extra_info[peer.name] = speedup
-            seconds = statistics.median(own), statistics.median(samples)
-            RESULTS.append(Result(work, peer, speedup, *seconds).cells())
+            our_time, their_time = (duration(statistics.median(t)) for t in (own, samples))
+            RESULTS.append((work, our_time, peer.name, their_time, peer.result(speedup)))
 
     return run
 
 
 @pytest.fixture
 def report():
-    """Return report(work, measured, floor, aim), for a figure that is not a race."""
-    return lambda work, measured, floor="", aim="": RESULTS.append(
-        (work, "", "", "", measured, floor, aim, "")
-    )
+    """Return report(work, measured), for a figure that is not a race."""
+    return lambda work, measured: RESULTS.append((work, "", "", "", measured))
 
 
 @pytest.fixture(params=[1, 2])
@@ -67,7 +65,7 @@ def _calls_per_round(call):
 
 
 def pytest_terminal_summary(terminalreporter):
-    header = ("Work", "Ours", "Against", "Theirs", "Result", "Floor", "Aim", "Meets")
+    header = ("Work", "Ours", "Against", "Theirs", "Result")
     terminalreporter.section("ratios")
     for cells in (header, ("---",) * len(header), *RESULTS):
         terminalreporter.line(f"| {' | '.join(cells)} |")

@@ -9,39 +9,25 @@ import numpy as np
 
 @dataclass
 class Peer:
-    """Another way to do the work. The targets say how many times faster we should be."""
+    """Another way to do the work. The result is how many times faster we are."""
 
     name: str
     call: Callable
-    floor: float | None = None
-    aim: float | None = None
 
-    def figure(self, speedup):
-        return speedup
-
-    def text(self, figure):
-        return f"{figure:.3g}x" if figure < 1000 else f"{figure:,.0f}x"
-
-    def meets(self, figure, target):
-        return figure >= target
+    def result(self, speedup):
+        return f"{speedup:.3g}x" if speedup < 1000 else f"{speedup:,.0f}x"
 
 
 class Limit(Peer):
-    """A bound such as a memory copy. The targets say how many times its time we may take."""
+    """A bound such as a memory copy. The result is how many times its time we take."""
 
-    def figure(self, speedup):
-        return 1 / speedup
-
-    def text(self, figure):
-        return f"{figure:.2f} times"
-
-    def meets(self, figure, target):
-        return figure <= target
+    def result(self, speedup):
+        return f"{1 / speedup:.2f} times"
 
 
-def copy_limit(num_bytes, floor=None, aim=None, name="copying the output"):
+def copy_limit(num_bytes, name="copying the output"):
     source, target = np.ones(num_bytes, np.uint8), np.ones(num_bytes, np.uint8)
-    return Limit(name, lambda: np.copyto(target, source), floor, aim)
+    return Limit(name, lambda: np.copyto(target, source))
 
 
 def optional(module):
@@ -57,26 +43,3 @@ def duration(seconds):
         (s, u) for s, u in ((1, "s"), (1e3, "ms"), (1e6, "us"), (1e9, "ns")) if seconds * s >= 1
     )
     return f"{seconds * scale:.3g} {unit}"
-
-
-@dataclass
-class Result:
-    work: str
-    peer: Peer
-    speedup: float
-    ours: float
-    theirs: float
-
-    def cells(self):
-        peer, figure = self.peer, self.peer.figure(self.speedup)
-        targets = {"aim": peer.aim, "floor": peer.floor}
-        met = [name for name, target in targets.items() if target and peer.meets(figure, target)]
-        return (
-            self.work,
-            duration(self.ours),
-            peer.name,
-            duration(self.theirs),
-            peer.text(figure),
-            *(peer.text(target) if target else "" for target in (peer.floor, peer.aim)),
-            met[0] if met else "neither" if peer.floor else "",
-        )

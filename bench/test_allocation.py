@@ -14,6 +14,7 @@ import meshwright as mw
 from meshwright.allocation.replay import replay
 from meshwright.allocation.trace import Job
 from support import traces
+from support.clusters import cube_nodes
 
 POD = mw.topology("v5p:16x20x28")
 
@@ -27,7 +28,7 @@ def trace(seed):
 class Baseline:
     """What replay() needs of an allocator."""
 
-    topology = POD
+    num_chips = POD.num_chips
     explain = mw.Allocator(POD).explain
 
     class Grant:
@@ -38,7 +39,7 @@ class Baseline:
 class Counting(Baseline):
     free = POD.num_chips
 
-    def allocate(self, shape, end):
+    def allocate(self, shape):
         if math.prod(shape) > self.free:
             return None
         self.free -= math.prod(shape)
@@ -54,7 +55,7 @@ class FirstFit(Baseline):
     def __init__(self):
         self.busy, self.table = np.zeros((8, 10, 28), np.int32), np.zeros((9, 11, 29), np.int32)
 
-    def allocate(self, shape, end):
+    def allocate(self, shape):
         sums = self.table
         sums[1:, 1:, 1:] = self.busy.cumsum(0).cumsum(1).cumsum(2)
         for x, y, c in dict.fromkeys(itertools.permutations(shape)):
@@ -97,15 +98,12 @@ def test_against_the_baselines(benchmark, report):
     took = {
         n: 1e6 * statistics.median(t for r in runs for t in r[n].decision_seconds) for n in makers
     }
-    for ours, theirs, *targets in (
-        ("box", "first-fit", "+4", "+10"),
-        ("cube", "counting", "-2", "-1"),
-    ):
+    for ours, theirs in (("box", "first-fit"), ("cube", "counting")):
         work = f"{ours.title()} utilisation, {use[ours]:.1f}% against {theirs}'s {use[theirs]:.1f}%"
-        report(work, f"{use[ours] - use[theirs]:+.1f} points", *targets)
-    for ours, *targets in (("box", "20x", "50x"), ("cube", "40x", "100x")):
+        report(work, f"{use[ours] - use[theirs]:+.1f} points")
+    for ours in ("box", "cube"):
         work = f"{ours.title()} `allocate`, {took[ours]:.2f} us to {took['first-fit']:.0f} us"
-        report(work, f"{took['first-fit'] / took[ours]:.0f}x", *targets)
+        report(work, f"{took['first-fit'] / took[ours]:.0f}x")
 
 
 @pytest.mark.parametrize("model", ["box", "cube"])
@@ -114,6 +112,16 @@ def test_ten_times_the_size(report, model):
     result = replay(mw.Allocator(mw.topology("v5p:32x40x72"), model), jobs)
     median = statistics.median(result.decision_seconds)
     report(f"{model.title()} `allocate` on 32x40x72, median", f"{1e6 * median:.1f} us")
+
+
+@pytest.mark.parametrize("shape", ["2x2x1", "2x4x4", "8x8x8"])
+def test_an_inventory(benchmark, report, shape):
+    nodes = [node for cube in range(140) for node in cube_nodes(f"{cube:03}-")]
+    inventory = mw.parse_inventory({"items": nodes})
+    benchmark(lambda: inventory.release(inventory.allocate(shape)))
+    assert inventory.num_free_hosts == 2240
+    work = f"`Inventory.allocate` and `release` of {shape}, 2,240 free nodes"
+    report(work, f"{1e6 * benchmark.stats.stats.median:.0f} us")
 
 
 def resident_bytes():

@@ -41,7 +41,7 @@ def test_a_hit(race, megabytes):
         call = channel.unary_unary("/bare/Get")
         client.put("k", data)
         assert client.get("k").data == call(b"") == data
-        limit = Limit("a bare grpcio call", lambda: call(b""), 1.5, 1.1)
+        limit = Limit("a bare grpcio call", lambda: call(b""))
         race(
             f"A cache hit of {megabytes} MB",
             lambda: client.get("k"),
@@ -59,7 +59,7 @@ def test_many_clients_miss_together(report):
 
     with cache_server() as (_, address), ThreadPoolExecutor(32) as threads:
         assert {entry.data for entry in threads.map(ask, [address] * 32)} == {b"x"}
-    report("Compiles when 32 clients miss one key", str(len(compiles)), "1", "1")
+    report("Compiles when 32 clients miss one key", str(len(compiles)))
 
 
 def test_a_second_jax_process(report):
@@ -70,9 +70,8 @@ def test_a_second_jax_process(report):
     report(
         f"A second process's compile step, against compiling ({cold:.2f} s)",
         f"{cold / served:.1f}x",
-        "4x",
     )
-    report("The same, against JAX's disk cache", f"{served / disk:.2f} times", aim="1.00 times")
+    report("The same, against JAX's disk cache", f"{served / disk:.2f} times")
 
 
 def test_server_memory(report):

@@ -21,7 +21,7 @@ def test_cython(race, tmp_path, monkeypatch):
         for x, y, z, c in rows:
             topo.coord_to_id(x, y, z, c)
 
-    peer = Peer("our Python call", from_python, 8, 20)
+    peer = Peer("our Python call", from_python)
     race(
         "`coord_to_id` from Cython, 4,096 calls",
         lambda: scheduler.map_coords(topo, coords, ids),

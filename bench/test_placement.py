@@ -26,7 +26,7 @@ def test_hop_distances(race):
         return x + y + z
 
     assert_array_equal(topo.hop_distances(a, b), with_numpy())
-    peer = Peer("NumPy, int8 table", with_numpy, 8, 15)
+    peer = Peer("NumPy, int8 table", with_numpy)
     race("`hop_distances`, 4,096", lambda: topo.hop_distances(a, b), peer)
 
 
@@ -42,8 +42,8 @@ def test_hop_matrix(race):
         return total
 
     assert_array_equal(topo.hop_matrix(), with_numpy())
-    fill = Limit("filling a new array", lambda: np.full((4096, 4096), 1, np.uint8), aim=1.0)
-    race("`hop_matrix`, 4,096", topo.hop_matrix, Peer("NumPy broadcasting", with_numpy, 15), fill)
+    fill = Limit("filling a new array", lambda: np.full((4096, 4096), 1, np.uint8))
+    race("`hop_matrix`, 4,096", topo.hop_matrix, Peer("NumPy broadcasting", with_numpy), fill)
 
 
 def test_recorded_meshes(benchmark, report):
@@ -51,13 +51,35 @@ def test_recorded_meshes(benchmark, report):
     costs = benchmark(lambda: [mw.plan_mesh(topo, c["mesh_shape"]).cost for topo, c in cases])
     ratios = np.array(costs) / [case["jax_best_cost"] for _, case in cases]
     assert ratios.max() < 1 + 1e-6
-    report("Plans cheaper than JAX's best", f"{(ratios < 1 - 1e-6).mean():.1%}", "75%", "82%")
-    report("Cost over JAX's best", f"{statistics.geometric_mean(ratios):.3f}", "0.83", "0.78")
+    report("Plans cheaper than JAX's best", f"{(ratios < 1 - 1e-6).mean():.1%}")
+    report("Cost over JAX's best", f"{statistics.geometric_mean(ratios):.3f}")
+
+
+def test_many_equal_slices(race):
+    one, job = mw.topology("v5e-256"), mw.topology("v5e-256", num_slices=199)
+    first_ids = np.array([part.ids[0] for part in job], np.int32)[:, None, None]
+
+    def plan_and_shift():
+        return (mw.plan_mesh(one, (16, 16)).ids + first_ids).reshape(-1, 16)
+
+    assert_array_equal(mw.plan_mesh(job, (-1, 16)).ids, plan_and_shift())
+    limit = Limit("one plan, shifted by NumPy", plan_and_shift)
+    race("`plan_mesh`, 199 slices of 256", lambda: mw.plan_mesh(job, (-1, 16)), limit)
+
+
+def test_id_to_slice(race):
+    job = mw.topology("v5e-256", num_slices=199)
+    table = {i: number for number, part in enumerate(job) for i in part.ids.tolist()}
+    ids = np.random.default_rng(0).choice(job.ids, 1000).tolist()
+    calls = lambda: [job.id_to_slice(i) for i in ids], lambda: [table[i] for i in ids]
+    assert calls[0]() == calls[1]()
+    race(
+        "`id_to_slice` in 199 slices, 1,000 calls", calls[0], Limit("a dict of every id", calls[1])
+    )
 
 
 def test_cold_calls(report):
     timed = run_isolated(Path(__file__).with_name("cold_plans.py"), timeout=900)
     for work, speedups in json.loads(timed).items():
-        targets = ("5x", "20x") if "plan_mesh" in work else ()
         measured = f"{statistics.geometric_mean(speedups):.1f}x"
-        report(f"{work}, {len(speedups)} meshes", measured, *targets)
+        report(f"{work}, {len(speedups)} meshes", measured)

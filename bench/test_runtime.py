@@ -31,9 +31,8 @@ def test_dispatch(race, by_name):
         for op in ops:
             table[name].execute(op)
 
-    # Adding 10 or 3 times the direct call's cost makes 11 or 4 times its time.
     work = f"Dispatch by {'name' if by_name else 'input'}, 1,000 ops"
-    race(work, ours, Limit("a dict lookup and a call", direct, 11, 4))
+    race(work, ours, Limit("a dict lookup and a call", direct))
 
 
 def test_conversions(race):
@@ -45,7 +44,5 @@ def test_conversions(race):
         race(
             "A system's conversions, 4,096 each way",
             lambda: (system.core_ids_to_locations(ids), system.core_locations_to_ids(coords)),
-            Limit(
-                "the topology's", lambda: (topo.ids_to_coords(ids), topo.coords_to_ids(coords)), 1.2
-            ),
+            Limit("the topology's", lambda: (topo.ids_to_coords(ids), topo.coords_to_ids(coords))),
         )

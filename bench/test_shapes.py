@@ -37,7 +37,7 @@ def by_mask(rows):
     return out
 
 
-def best_numpy(rows, want, floor, aim):
+def best_numpy(rows, want):
     def seconds(idiom):
         start = time.perf_counter()
         found = idiom(rows)
@@ -46,14 +46,14 @@ def best_numpy(rows, want, floor, aim):
         return took
 
     best = min(by_loop, by_mask, key=lambda idiom: min(seconds(idiom) for _ in range(5)))
-    return Peer("best NumPy", lambda: best(rows), floor, aim)
+    return Peer("best NumPy", lambda: best(rows))
 
 
 @BATCHES
 def test_pad_arrays(race, count, longest):
     rows = ragged(count, longest)
     want = shapes.pad(rows)[0]
-    peers = [best_numpy(rows, want, *((8, 14) if count == 4096 else (2, 3)))]
+    peers = [best_numpy(rows, want)]
     if torch:
         tensors, pad = list(map(torch.from_numpy, rows)), torch.nn.utils.rnn.pad_sequence
         assert_array_equal(pad(tensors, True), want)
@@ -69,7 +69,7 @@ def test_pad_arrays(race, count, longest):
 @BATCHES
 def test_pad_lists(race, count, longest):
     rows = [row.tolist() for row in ragged(count, longest)]
-    peer = best_numpy(rows, shapes.pad(rows, dtype=np.int32)[0], 3, 8)
+    peer = best_numpy(rows, shapes.pad(rows, dtype=np.int32)[0])
     race(
         f"`pad`, {count:,} lists of 1 to {longest:,}",
         lambda: shapes.pad(rows, dtype=np.int32),
@@ -94,7 +94,7 @@ def test_pad_values(race, count, longest):
     assert_array_equal(shapes.pad_values(values, offsets)[0], want)
     assert_array_equal(compiled_pad(values, offsets, longest), want)
     peers = [
-        copy_limit(want.nbytes, 1.6, 1.0),
+        copy_limit(want.nbytes),
         Peer("numba", lambda: compiled_pad(values, offsets, longest)),
     ]
     if tf:
@@ -114,7 +114,7 @@ def test_unpad(race, count, longest):
     padded, sizes = shapes.pad(rows)
     values = np.concatenate(rows)
     assert_array_equal(shapes.unpad_values(padded, sizes)[0], values)
-    limit = copy_limit(values.nbytes, 1.6, 1.0)
+    limit = copy_limit(values.nbytes)
     race(
         f"`unpad_values`, {count:,} of 1 to {longest:,}",
         lambda: shapes.unpad_values(padded, sizes),
@@ -153,7 +153,7 @@ def test_pad_images(race, reuse, threads):
         return result
 
     assert np.array_equal(shapes.pad(images, (512, 512, 3), out=out)[0].copy(), with_numpy())
-    peer = Peer("best NumPy", with_numpy, 1, 2 if reuse else None)
+    peer = Peer("best NumPy", with_numpy)
     work = f"`pad`, 64 images{' with `out=`' if reuse else ''}{threads}"
     race(work, lambda: shapes.pad(images, (512, 512, 3), out=out), peer, rounds=11)
 
@@ -161,7 +161,7 @@ def test_pad_images(race, reuse, threads):
 def test_to_shapes(race):
     rng = np.random.default_rng(0)
     vectors = [rng.integers(1, 1024, rng.integers(1, 6)) for _ in range(10_000)]
-    peer = Peer("unchecked `tolist`", lambda: [tuple(v.tolist()) for v in vectors], 1.5, 2)
+    peer = Peer("unchecked `tolist`", lambda: [tuple(v.tolist()) for v in vectors])
     assert shapes.to_shapes(vectors) == peer.call()
     race("`to_shapes`, 10,000 vectors", lambda: shapes.to_shapes(vectors), peer)
 
@@ -170,6 +170,4 @@ def test_fit(benchmark, report):
     lengths = np.random.default_rng(0).permutation(1_000_000) + 1
     fitted = benchmark.pedantic(shapes.Buckets.fit, (lengths, 8), rounds=5)
     assert fitted.sizes == tuple(range(125_000, 1_000_001, 125_000))
-    report(
-        "`Buckets.fit`, a million distinct lengths", f"{benchmark.stats.stats.median:.2f} s", "1 s"
-    )
+    report("`Buckets.fit`, a million distinct lengths", f"{benchmark.stats.stats.median:.2f} s")

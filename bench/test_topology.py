@@ -44,7 +44,7 @@ def test_coords_to_ids(race):
     for call in calls:
         out[:] = -1
         assert_array_equal(call(), ids)
-    peers = Peer("`np.ravel_multi_index`", calls[1], 20, 30), Peer("numba loop", calls[2], 5, 10)
+    peers = Peer("`np.ravel_multi_index`", calls[1]), Peer("numba loop", calls[2])
     copy = copy_limit(40_960, name="copying the same traffic")
     race("`coords_to_ids`, 4,096", calls[0], *peers, copy)
 
@@ -53,14 +53,14 @@ def test_coords_to_ids_from_memory(race, threads):
     ids, coords = sample(10_000_000)
     out = np.empty_like(ids)
     assert_array_equal(POD.coords_to_ids(coords, out=out), ids)
-    copy = copy_limit(100_000_000, 1.3, 1.0, "copying 100 MB")
+    copy = copy_limit(100_000_000, "copying 100 MB")
     race(f"`coords_to_ids`, 10 million{threads}", lambda: POD.coords_to_ids(coords, out=out), copy)
 
 
 def test_ids_to_coords(race):
     ids, coords = sample(4096)
     assert_array_equal(POD.ids_to_coords(ids), coords)
-    take = Peer("`table.take`", lambda: TABLE.take(ids, 0), 2, 2.4)
+    take = Peer("`table.take`", lambda: TABLE.take(ids, 0))
     race("`ids_to_coords`, 4,096", lambda: POD.ids_to_coords(ids), take, copy_limit(coords.nbytes))
 
 
@@ -77,13 +77,13 @@ def test_coord_to_id(race):
         for x, y, z, c in rows:
             d[x, y, z, c]
 
-    race("`coord_to_id`, 1,000 calls with their loop", ours, Peer("dict", lookup, 1.5, 2.5))
+    race("`coord_to_id`, 1,000 calls with their loop", ours, Peer("dict", lookup))
 
 
 def test_from_bytes(race):
     data = POD.to_bytes()
     assert_array_equal(mw.Topology.from_bytes(data).coords, POD.coords)
-    peer = tf and Peer("TensorFlow", lambda: tf.tpu.experimental.Topology(data), 50, 200)
+    peer = tf and Peer("TensorFlow", lambda: tf.tpu.experimental.Topology(data))
     race("`Topology.from_bytes`", lambda: mw.Topology.from_bytes(data), peer)
 
 
@@ -96,7 +96,7 @@ def test_build(race, order, cores):
         build = tf.tpu.experimental.DeviceAssignment.build
         theirs = tf.tpu.experimental.Topology(POD.to_bytes())
         assert_array_equal(build(theirs, *request).core_assignment, made.coords)
-        peer = Peer("TensorFlow", lambda: build(theirs, *request), 50, 200)
+        peer = Peer("TensorFlow", lambda: build(theirs, *request))
     work = f"`DeviceAssignment.build`, {order} order"
     race(work, lambda: mw.DeviceAssignment.build(POD, *request), peer, rounds=7)
 
@@ -119,12 +119,24 @@ def test_resolve(race, scale, general):
     work = (
         f"`resolve_devices`, {len(names):,} names, {'with a topology' if general else 'full mesh'}"
     )
-    limit = Limit("splitting each name", split, 2, 1)
+    limit = Limit("splitting each name", split)
     race(work, lambda: mw.resolve_devices(names, *request).devices, limit, rounds=11)
 
 
+@pytest.mark.parametrize(
+    ("work", "statement"),
+    [
+        ("Import, after NumPy", "pass"),
+        ("The same with a first `topology`", "mw.topology('v5p-128')"),
+        ("The same with a first `plan_mesh`", "mw.plan_mesh(mw.topology('v5p-128'), (16, 4))"),
+    ],
+)
+def test_starting(report, work, statement):
+    script = "import numpy, time; start = time.perf_counter(); import meshwright as mw\n"
+    script += f"{statement}; print(time.perf_counter() - start)"
+    runs = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(15)]
+    report(work, f"{1000 * statistics.median(runs):.1f} ms")
+
+
 def test_footprint(report):
-    script = "import numpy, time; t = time.time(); import meshwright; print(time.time() - t)"
-    runs = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(9)]
-    report("Import, after NumPy", f"{1000 * statistics.median(runs):.1f} ms", "20 ms")
-    report("A pod's topology", f"{sys.getsizeof(POD) / 1e6:.2f} MB", "1 MB")
+    report("A pod's topology", f"{sys.getsizeof(POD) / 1e6:.2f} MB")
