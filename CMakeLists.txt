@@ -30,11 +30,14 @@ endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/core/*.cpp)
 add_library(meshwright_core STATIC ${core_sources})
-# Each instruction set's kernels have the same names, and are inlined as their own unit allows.
+# Each instruction set's kernels have the same names, so each is a unit of its own.
 set_source_files_properties(csrc/core/kernels/avx2.cpp csrc/core/kernels/neon.cpp
   csrc/core/kernels/portable.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(meshwright::core ALIAS meshwright_core)
 meshwright_configure(meshwright_core)
+# GCC rations inlining by the size of a unit, which in so large a one slows parsing by a quarter.
+target_compile_options(meshwright_core PRIVATE
+  $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=1000>)
 target_compile_features(meshwright_core PUBLIC cxx_std_20)
 target_link_libraries(meshwright_core PRIVATE pthread)
 target_include_directories(meshwright_core PUBLIC

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "areas.hpp"
+#include "base/lengths.hpp"
 #include "ragged.hpp"
 #include "support/classes.hpp"
 
@@ -37,36 +38,14 @@ PadRule make_rule(handle bounds, handle multiple, handle truncate, handle left) 
           .pad_left = to_bool(left, "left")};
 }
 
-// The array to pad into: `out` once it is checked, or a new one.
-struct Output {
-  Output(const PaddedLayout& layout, const py::dtype& dtype, std::span<const std::byte> fill,
-         handle out)
-      : array(py::reinterpret_steal<py::array>(handle())) {
-    std::vector<py::ssize_t> dims{layout.count};
-    for (const std::int64_t bound : layout.bounds) dims.push_back(bound);
-    // The allocator takes a block this large fresh from the system, whose pages are zero for free.
-    constexpr std::int64_t kAlwaysMapped = std::int64_t{32} << 20;
-    if (out.is_none() && layout.total_bytes() >= kAlwaysMapped &&
-        std::ranges::count(fill, std::byte{0}) == layout.item_bytes) {
-      array = py::module_::import("numpy").attr("zeros")(make_tuple_of(dims), dtype);
-      destination = Destination::kZeroed;
-    } else {
-      array = output_array(out, "pad", dtype, dims);
-      destination = out.is_none() ? Destination::kFresh : Destination::kReused;
-    }
-  }
-
-  void write(const PaddedLayout& layout, const Ragged& entries, std::span<const std::byte> fill) {
-    const std::span<std::byte> bytes = writable_bytes_of(array);
-    if (destination == Destination::kReused && entries.overlaps(bytes))
-      refuse("bad_out", "pad: out shares memory with the input");
-    const ReleaseGilIf released(bytes.size() >= kLongCopy);
-    pad(layout, entries.view(), fill, bytes, destination);
-  }
-
-  py::array array;
-  Destination destination;
-};
+void write(PadOutput& output, const PaddedLayout& layout, const Ragged& entries,
+           std::span<const std::byte> fill) {
+  const std::span<std::byte> bytes = writable_bytes_of(output.array);
+  if (output.destination == Destination::kReused && entries.overlaps(bytes))
+    refuse("bad_out", "pad: out shares memory with the input");
+  const ReleaseGilIf released(bytes.size() >= kLongCopy);
+  pad(layout, entries.view(), fill, bytes, output.destination);
+}
 
 // Returns (padded, sizes), and leaves the batch empty.
 py::tuple pad_batch(RaggedObject& batch, const PadRule& rule, handle fill_value, handle out) {
@@ -74,11 +53,17 @@ py::tuple pad_batch(RaggedObject& batch, const PadRule& rule, handle fill_value,
   const auto fill = std::as_bytes(std::span(std::string_view(element)));
   Ragged entries = std::exchange(batch.entries, {});
   const PaddedLayout layout = rule.fit(entries);
-  Output output(layout, batch.dtype, fill, out);
-  output.write(layout, entries, fill);
   py::array sizes = new_array(py::dtype::of<std::int64_t>(),
                               std::array<py::ssize_t, 2>{layout.count, std::ssize(layout.bounds)});
   std::ranges::copy(entries.sizes, values_of<std::int64_t>(sizes).begin());
+  if (batch.in_place && out.is_none()) {
+    py::array array = batch.owner;
+    pad_in_place(layout, entries.sizes, fill, writable_bytes_of(array), *batch.in_place);
+    return py::make_tuple(array, sizes);
+  }
+  const bool is_zero = std::ranges::count(fill, std::byte{0}) == layout.item_bytes;
+  PadOutput output = pad_output(layout, batch.dtype, out, is_zero);
+  write(output, layout, entries, fill);
   return py::make_tuple(output.array, sizes);
 }
 
@@ -90,7 +75,7 @@ py::array pad_mask(handle given_sizes, const PadRule& rule, handle out) {
   entries.data.resize(sizes.dims()[0]);
   const PaddedLayout layout = rule.fit(entries);
   constexpr std::array kFalse{std::byte{0}};
-  Output output(layout, py::dtype::of<bool>(), kFalse, out);
+  PadOutput output = pad_output(layout, py::dtype::of<bool>(), out, true);
   const std::int64_t width = layout.bounds.empty() ? 1 : layout.bounds.back();
   const std::vector<std::byte> row(layout.total_bytes() == 0 ? 0 : width, std::byte{1});
   std::ranges::fill(entries.data, row.data());
@@ -99,27 +84,28 @@ py::array pad_mask(handle given_sizes, const PadRule& rule, handle out) {
   for (std::size_t end = entries.rank; end > 0 && end <= entries.strides.size();
        end += entries.rank)
     entries.strides[end - 1] = 1;
-  output.write(layout, entries, kFalse);
+  write(output, layout, entries, kFalse);
   return output.array;
 }
 
-PaddedLayout layout_of(const py::array& padded, handle left) {
+PaddedLayout layout_of(const py::array& padded, bool left) {
   return {padded.shape(0),
           {padded.shape() + 1, padded.shape() + padded.ndim()},
           std::max<std::int64_t>(padded.itemsize(), 1),
-          to_bool(left, "left")};
+          left};
 }
 
-py::list unpad_views(const py::array& given, handle given_sizes, handle left) {
+py::list unpad_views(const py::array& padded, handle given_sizes, handle left) {
   const std::vector<std::int64_t> sizes = IntArray(given_sizes, "sizes").to_int64s();
-  // Nobody can reshape this, not even a finaliser that making the list sets off.
-  const py::array padded = given.attr("view")();
-  const PaddedLayout layout = layout_of(padded, left);
+  const bool is_left = to_bool(left, "left");
+  // Making a list can run a finaliser, which could reshape the array, so this comes first.
+  py::list views(padded.shape(0));
+  const PaddedLayout layout = layout_of(padded, is_left);
+  detail::check_same_length("unpad", views.size(), layout.count);
   check_sizes(layout, sizes);
   const NumPy& numpy = NumPy::get();
   const auto& whole = fields(padded);
   const int rank = whole.nd - 1;
-  py::list views(layout.count);
   for (std::int64_t i = 0; i < layout.count; ++i) {
     const std::int64_t* const shape = sizes.data() + i * rank;
     char* data = whole.data + i * whole.strides[0];
@@ -128,7 +114,7 @@ py::list unpad_views(const py::array& given, handle given_sizes, handle left) {
     auto view = own(numpy.PyArray_NewFromDescr_(
         numpy.PyArray_Type_, Py_NewRef(whole.descr), rank, shape, whole.strides + 1, data,
         whole.flags & NumPy::NPY_ARRAY_WRITEABLE_, nullptr));
-    if (numpy.PyArray_SetBaseObject_(view.ptr(), given.inc_ref().ptr()) < 0)
+    if (numpy.PyArray_SetBaseObject_(view.ptr(), padded.inc_ref().ptr()) < 0)
       throw py::error_already_set();
     PyList_SET_ITEM(views.ptr(), i, view.release().ptr());
   }
@@ -138,8 +124,9 @@ py::list unpad_views(const py::array& given, handle given_sizes, handle left) {
 // Returns the live elements, flat, and where each entry starts.
 py::tuple unpad_flat(handle given, handle given_sizes, handle left, handle out) {
   const std::vector<std::int64_t> sizes = IntArray(given_sizes, "sizes").to_int64s();
+  const bool is_left = to_bool(left, "left");
   const py::array padded = packed_array(given);
-  const PaddedLayout layout = layout_of(padded, left);
+  const PaddedLayout layout = layout_of(padded, is_left);
   const std::vector<std::int64_t> offsets = packed_offsets(layout, sizes);
   const auto source = bytes_of(padded);
   py::array values = output_array(out, "unpad", padded.dtype(),
@@ -153,6 +140,19 @@ py::tuple unpad_flat(handle given, handle given_sizes, handle left, handle out) 
 }
 
 }  // namespace
+
+PadOutput pad_output(const PaddedLayout& layout, const py::dtype& dtype, handle out,
+                     bool zeros_help) {
+  std::vector<py::ssize_t> dims(layout.bounds.size() + 1, layout.count);
+  std::ranges::copy(layout.bounds, dims.begin() + 1);
+  // The allocator takes a block this large fresh from the system, whose pages are zero for free.
+  constexpr std::int64_t kAlwaysMapped = std::int64_t{32} << 20;
+  if (out.is_none() && zeros_help && layout.total_bytes() >= kAlwaysMapped)
+    return {py::module_::import("numpy").attr("zeros")(make_tuple_of(dims), dtype),
+            Destination::kZeroed};
+  return {output_array(out, "pad", dtype, dims),
+          out.is_none() ? Destination::kFresh : Destination::kReused};
+}
 
 void register_padding(py::module_& module) {
   auto type = bind_class<PadRule>(module, "PadRule", "How the padded shape is chosen.", "_core");

@@ -13,6 +13,10 @@ using py::handle;
 // Planning and scoring count as long from this many devices.
 constexpr std::int32_t kLongPlan = 16384;
 
+MultiSlice to_job(handle job) {
+  return is_a<Topology>(job) ? MultiSlice({unwrap<Topology>(job)}) : unwrap<MultiSlice>(job);
+}
+
 Collectives to_collectives(handle names) {
   if (names.is_none()) return {};
   std::array<bool, 3> runs{};
@@ -23,18 +27,18 @@ Collectives to_collectives(handle names) {
 
 // From a placement.request.Request.
 MeshRequest to_request(handle given) {
-  MeshRequest request{.names = to_texts(given.attr("names"), "names")};
-  const py::tuple weights = to_items(given.attr("weights"), "weights");
-  const py::tuple collectives = to_items(given.attr("collectives"), "collectives");
-  for (const std::int64_t size : to_int64s(given.attr("sizes"), "the mesh shape")) {
+  MeshRequest request{.names = to_texts(given.attr("names"_key), "names")};
+  const py::tuple weights = to_items(given.attr("weights"_key), "weights");
+  const py::tuple collectives = to_items(given.attr("collectives"_key), "collectives");
+  for (const std::int64_t size : to_int64s(given.attr("sizes"_key), "the mesh shape")) {
     const std::size_t number = request.axes.size();
     MeshAxis axis{.size = size, .collectives = to_collectives(collectives[number])};
     if (!weights[number].is_none()) axis.weight = to_double(weights[number], "each weight");
     request.axes.push_back(axis);
   }
-  if (const py::object across = given.attr("across"); !across.is_none())
+  if (const py::object across = given.attr("across"_key); !across.is_none())
     request.across = IntArray(across, "across").to_int32s("across");
-  request.options.host_blocks = to_bool(given.attr("host_blocks"), "host_blocks");
+  request.options.host_blocks = to_bool(given.attr("host_blocks"_key), "host_blocks");
   return request;
 }
 
@@ -43,34 +47,36 @@ py::dict figures_of(const AxisScore& axis) {
   for (int d = 0; d < 3; ++d) {
     if (axis.whole_axes[d]) whole_axes.push_back(d);
   }
-  return make_record({{"axis", to_python(axis.axis)},
-                      {"size", to_python(axis.size)},
-                      {"weight", to_python(axis.weight)},
-                      {"max_hops", to_python(axis.max_hops)},
-                      {"mean_hops", to_python(axis.mean_hops)},
-                      {"link_load", to_python(axis.link_load)},
-                      {"two_way_load", to_python(axis.two_way_load)},
-                      {"whole_axes", make_tuple_of(whole_axes)},
-                      {"raster", to_python(axis.raster)},
-                      {"permute", to_python(axis.permute)},
-                      {"all_reduce", to_python(axis.all_reduce)},
-                      {"all_gather", to_python(axis.all_gather)},
-                      {"cost", to_python(axis.cost)},
-                      {"lower_bound", to_python(axis.lower_bound)}});
+  return make_record({{"axis"_key, to_python(axis.axis)},
+                      {"size"_key, to_python(axis.size)},
+                      {"weight"_key, to_python(axis.weight)},
+                      {"max_hops"_key, to_python(axis.max_hops)},
+                      {"mean_hops"_key, to_python(axis.mean_hops)},
+                      {"link_load"_key, to_python(axis.link_load)},
+                      {"two_way_load"_key, to_python(axis.two_way_load)},
+                      {"whole_axes"_key, make_tuple_of(whole_axes)},
+                      {"raster"_key, to_python(axis.raster)},
+                      {"permute"_key, to_python(axis.permute)},
+                      {"all_reduce"_key, to_python(axis.all_reduce)},
+                      {"all_gather"_key, to_python(axis.all_gather)},
+                      {"cost"_key, to_python(axis.cost)},
+                      {"lower_bound"_key, to_python(axis.lower_bound)}});
 }
 
-py::dict plan_on(const MultiSlice& job, handle given) {
+py::dict plan_on(handle slices, handle given) {
+  const MultiSlice job = to_job(slices);
   const MeshRequest request = to_request(given);
   JobPlan plan = [&] {
     const ReleaseGilIf released(job.num_devices() >= kLongPlan);
     return plan_job(job, request);
   }();
-  return make_record({{"mesh", py::cast(std::move(plan.mesh))},
-                      {"slice_shape", make_tuple_of(plan.slice_shape)},
-                      {"cost", to_python(plan.cost)}});
+  return make_record({{"mesh"_key, py::cast(std::move(plan.mesh))},
+                      {"slice_shape"_key, make_tuple_of(plan.slice_shape)},
+                      {"cost"_key, to_python(plan.cost)}});
 }
 
-py::list score_on(const MultiSlice& job, const Mesh& mesh, handle given) {
+py::list score_on(handle slices, const Mesh& mesh, handle given) {
+  const MultiSlice job = to_job(slices);
   const MeshRequest request = to_request(given);
   const std::vector<MeshScore> scores = [&] {
     const ReleaseGilIf released(job.num_devices() >= kLongPlan);
@@ -80,9 +86,9 @@ py::list score_on(const MultiSlice& job, const Mesh& mesh, handle given) {
   for (const MeshScore& score : scores) {
     py::list axes;
     for (const AxisScore& axis : score.axes) axes.append(figures_of(axis));
-    result.append(make_record({{"cost", to_python(score.cost)},
-                               {"lower_bound", to_python(score.lower_bound)},
-                               {"axes", axes}}));
+    result.append(make_record({{"cost"_key, to_python(score.cost)},
+                               {"lower_bound"_key, to_python(score.lower_bound)},
+                               {"axes"_key, axes}}));
   }
   return result;
 }

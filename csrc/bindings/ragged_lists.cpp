@@ -1,10 +1,9 @@
-// Reads lists of Python numbers into one buffer, with no array for each.
+// Reads lists of Python numbers straight into an array of the padded shape.
 //
-// No Python code runs from the first look at a list to the last. Anything unusual, a value that
-// does not fit included, is left to the general path, which has the words for it.
+// No Python code runs while a list is read, so it cannot change meanwhile. Anything unusual, a
+// value that does not fit included, is left to the general path, which has the words for it.
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "ragged.hpp"
@@ -26,6 +25,13 @@ bool read_integer(PyObject* item, std::int64_t& value) {
 template <typename T>
 bool read_number(PyObject* item, T& result) {
   std::int64_t integer = 0;
+  if constexpr (std::is_integral_v<T> && std::is_signed_v<T> && sizeof(T) >= 4) {
+    // The everyday case needs no range check.
+    if (PyLong_CheckExact(item) && read_small_int(item, integer)) [[likely]] {
+      result = static_cast<T>(integer);
+      return true;
+    }
+  }
   if constexpr (std::is_floating_point_v<T>) {
     if (PyFloat_CheckExact(item)) {
       const double value = PyFloat_AS_DOUBLE(item);
@@ -56,18 +62,21 @@ bool read_row(PyObject* row, std::int64_t size, T* out) {
 template <typename T>
 py::object read_as(const py::tuple& rows, const PadRule& rule, Ragged& entries) {
   entries.item_bytes = sizeof(T);
-  rule.fit(entries);
-  const std::size_t bytes = sizeof(T) * std::reduce(entries.sizes.begin(), entries.sizes.end());
-  auto buffer = std::make_unique_for_overwrite<std::byte[]>(bytes);
-  entries.memory = {buffer.get(), bytes};
-  T* next = reinterpret_cast<T*>(buffer.get());
-  for (std::size_t i = 0; i < entries.data.size(); ++i) {
-    if (!read_row(PyTuple_GET_ITEM(rows.ptr(), i), entries.sizes[i], next)) return py::none();
-    entries.data[i] = reinterpret_cast<const std::byte*>(next);
-    next += entries.sizes[i];
+  const PaddedLayout layout = rule.fit(entries);
+  auto [array, destination] = pad_output(layout, py::dtype::of<T>(), py::none(), true);
+  entries.memory = bytes_of(array);
+  const std::int64_t width = layout.bounds[0];
+  T* row = values_of<T>(array).data();
+  for (std::size_t i = 0; i < entries.data.size(); ++i, row += width) {
+    const std::int64_t size = entries.sizes[i];
+    T* const start = layout.pad_left ? row + width - size : row;
+    if (!read_row(PyTuple_GET_ITEM(rows.ptr(), i), size, start)) return py::none();
+    entries.data[i] = reinterpret_cast<const std::byte*>(start);
   }
-  return py::cast(RaggedObject{
-      .entries = std::move(entries), .dtype = py::dtype::of<T>(), .buffer = std::move(buffer)});
+  return py::cast(RaggedObject{.entries = std::move(entries),
+                               .dtype = array.dtype(),
+                               .owner = array,
+                               .in_place = destination});
 }
 
 template <typename T, typename... Others>

@@ -164,7 +164,7 @@ std::vector<std::string> to_texts(py::handle value, std::string_view what) {
   return texts;
 }
 
-py::dict make_record(std::initializer_list<std::pair<const char*, py::handle>> entries) {
+py::dict make_record(std::initializer_list<std::pair<py::handle, py::handle>> entries) {
   py::dict record;
   for (const auto& [name, value] : entries) record[name] = value;
   return record;

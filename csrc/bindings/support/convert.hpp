@@ -4,6 +4,7 @@
 // names the parameter (`what`).
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
@@ -84,7 +85,20 @@ py::object to_python(const std::optional<T>& value) {
   return value ? to_python(*value) : py::none();
 }
 
+// A name as an interned str, made once and never freed. Making one for each use would cost more
+// than reading the field that it names.
+template <std::size_t kSize>
+struct Literal {
+  constexpr Literal(const char (&given)[kSize]) { std::copy_n(given, kSize, text); }
+  char text[kSize]{};
+};
+template <Literal kName>
+py::handle operator""_key() {
+  static const py::handle name = own(PyUnicode_InternFromString(kName.text)).release();
+  return name;
+}
+
 // A dict of named fields, for a result that Python makes into a value.
-py::dict make_record(std::initializer_list<std::pair<const char*, py::handle>> entries);
+py::dict make_record(std::initializer_list<std::pair<py::handle, py::handle>> entries);
 
 }  // namespace meshwright::inline v1::python

@@ -181,12 +181,13 @@ void Allocator::audit() const {
       owners[slot] = entry.first;
     });
   }
+  const std::span<const std::int64_t> recorded = pool_->owners();
   std::int32_t free = 0, down = 0;
   for (std::int32_t slot = 0; slot < grid.num_slots(); ++slot) {
     const bool is_free = owners[slot] == 0 && !pool_->is_down(slot);
     free += is_free ? 1 : 0;
     down += pool_->is_down(slot) ? 1 : 0;
-    if (pool_->owner(slot) != owners[slot]) corrupt(slot, " has the wrong owner");
+    if (recorded[slot] != owners[slot]) corrupt(slot, " has the wrong owner");
     if (pool_->space().is_free(grid.position(slot)) != is_free)
       corrupt(slot, " has the wrong free bit");
   }

@@ -8,7 +8,6 @@ std::int64_t box_penalty(const BoxWeights& weights, const Extent& grid, const Ex
                          const Chip& corner, std::int64_t exposed) {
   // Penalties are integers, in sixteenths, so that dividing the drift by a side loses little.
   constexpr std::int64_t kSixteenths = 16;
-  if (exposed == 0) return 0;
   const bool is_large = weights.large_share * volume(block) >= volume(grid);
   std::int64_t total = kSixteenths * weights.exposed * exposed;
   for (int d = 0; d < 3; ++d) {

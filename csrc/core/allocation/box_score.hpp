@@ -8,7 +8,7 @@
 namespace meshwright::inline v1::detail {
 
 // Three things keep large holes, and each has a weight. On six synthetic traces that they were not
-// chosen on, these keep 81.9% of a v5p pod busy. Without `exposed` that is 80.1%, without
+// chosen on, these keep 81.9% of a v5p pod busy. Without `exposed` that is 80.0%, without
 // `misaligned` 81.3% and without `drift` 81.1%; halving or doubling any moves it by under a point.
 // tools/tune_box_weights.py measures this.
 struct BoxWeights {
@@ -24,8 +24,8 @@ struct BoxWeights {
   std::int64_t large_share = 40;
 };
 
-// Lower is better, and a hole of exactly the block's size is best. All is counted in hosts, of
-// which `exposed` are free and touch the block at `corner`.
+// Lower is better. All is counted in hosts, of which `exposed` are free and touch the block at
+// `corner`.
 std::int64_t box_penalty(const BoxWeights& weights, const Extent& grid, const Extent& block,
                          const Chip& corner, std::int64_t exposed);
 

@@ -35,7 +35,7 @@ Word window_at(const Word* words, std::int64_t bit) { return window(words + (bit
 class BoxSpace final : public Space {
  public:
   BoxSpace(const Pod& pod, const BoxWeights& weights) : pod_(&pod), weights_(weights) {
-    std::ranges::stable_sort(order_, std::greater(), [&](int d) { return pod.grid[d]; });
+    sort_few(order_, [&](int d) { return -pod.grid[d]; });
     std::int64_t bits = 1;
     for (const int d : order_) {
       stride_[d] = bits;
@@ -81,8 +81,11 @@ class BoxSpace final : public Space {
         }
         for (; corners != 0; corners &= corners - 1) {
           const std::int64_t bit = 64 * word + std::countr_zero(corners);
-          const std::int64_t score = box_penalty(weights_, pod_->grid, way.block, position_of(bit),
-                                                 exposure(bit, way.block));
+          const std::int64_t exposed = exposure(bit, way.block);
+          // Nothing beats a hole of exactly this size.
+          if (exposed == 0) return Place{way, {position_of(bit)}};
+          const std::int64_t score =
+              box_penalty(weights_, pod_->grid, way.block, position_of(bit), exposed);
           if (best_way != nullptr && score >= best_score) continue;
           best_way = &way;
           best_bit = bit;

@@ -17,7 +17,6 @@ Pool::Pool(std::shared_ptr<const Pod> pod, std::int64_t next_id)
     : pod_(std::move(pod)),
       space_(pod_->has_cubes() ? make_cube_space(*pod_) : make_box_space(*pod_)),
       is_down_(pod_->num_slots()),
-      owners_(pod_->num_slots()),
       num_free_(pod_->num_slots()),
       next_id_(next_id) {}
 
@@ -27,7 +26,6 @@ Pool::Pool(const Pool& other)
       grants_(other.grants_),
       holds_(other.holds_),
       is_down_(other.is_down_),
-      owners_(other.owners_),
       num_down_(other.num_down_),
       num_free_(other.num_free_),
       next_id_(other.next_id_) {}
@@ -42,7 +40,7 @@ void Pool::write(Occupy& change) {
   grants_.emplace_hint(grants_.end(), record.id, Entry{std::move(change.grant), end});
   next_id_ = std::max(next_id_, record.id + 1);
   space_->set(record.place, false);
-  set_owner(record.place, record.id);
+  if (record.id <= owners_through_) set_owner(record.place, record.id);
   num_free_ -= record.place.num_hosts();
 }
 
@@ -50,7 +48,7 @@ void Pool::write(const Release& change) {
   const auto entry = locate(grants_, change.grant);
   const Place& place = change.grant.record().place;
   num_free_ += vacate(*space_, place);
-  set_owner(place, 0);
+  if (entry->first <= owners_through_) set_owner(place, 0);
   grants_.erase(entry);
 }
 
@@ -70,20 +68,28 @@ void Pool::write(const DropHold& change) { holds_.erase(locate(holds_, change.pl
 
 void Pool::write(const Mark& change) {
   check_hosts(change.hosts);
+  const std::span<const std::int64_t> owner = owners();
   for (const std::int64_t host : change.hosts) {
     const std::int32_t slot = pod_->slot_by_host.find(host);
     if (is_down_[slot] == change.down) continue;
     is_down_[slot] = change.down;
     num_down_ += change.down ? 1 : -1;
-    if (owners_[slot] != 0) continue;
+    if (owner[slot] != 0) continue;
     space_->set(pod_->position(slot), {1, 1, 1}, !change.down);
     num_free_ += change.down ? -1 : 1;
   }
 }
 
-void Pool::set_owner(const Place& place, std::int64_t id) {
-  place.for_each_slot(*pod_,
-                      [owners = owners_.data(), id](std::int32_t slot) { owners[slot] = id; });
+std::span<const std::int64_t> Pool::owners() const {
+  owners_.resize(pod_->num_slots());
+  for (auto entry = grants_.upper_bound(owners_through_); entry != grants_.end(); ++entry)
+    set_owner(entry->second.grant.record().place, entry->first);
+  owners_through_ = next_id_ - 1;
+  return owners_;
+}
+
+void Pool::set_owner(const Place& place, std::int64_t id) const {
+  place.for_each_slot(*pod_, [&](std::int32_t slot) { owners_[slot] = id; });
 }
 
 void Pool::check_hosts(std::span<const std::int64_t> hosts) const {
@@ -108,9 +114,10 @@ Pool::Entries::const_iterator Pool::locate(const Entries& entries, const Grant& 
 
 std::vector<Grant> Pool::grants_on(std::span<const std::int64_t> hosts) const {
   check_hosts(hosts);
+  const std::span<const std::int64_t> owner = owners();
   std::vector<std::int64_t> ids;
   for (const std::int64_t host : hosts) {
-    if (const std::int64_t id = owners_[pod_->slot_by_host.find(host)]) ids.push_back(id);
+    if (const std::int64_t id = owner[pod_->slot_by_host.find(host)]) ids.push_back(id);
   }
   sort_unique(ids);
   std::vector<Grant> found;

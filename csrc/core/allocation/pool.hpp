@@ -28,8 +28,8 @@ class Pool {
   const Entries& grants() const { return grants_; }
   const Entries& holds() const { return holds_; }
   bool is_down(std::int32_t slot) const { return is_down_[slot]; }
-  // The id of the grant on a slot, or 0.
-  std::int64_t owner(std::int32_t slot) const { return owners_[slot]; }
+  // For each slot, the id of the grant on it, or 0. Valid until the next change.
+  std::span<const std::int64_t> owners() const;
   std::int32_t num_down() const { return num_down_; }
   std::int32_t num_free() const { return num_free_; }
   std::int64_t next_id() const { return next_id_; }
@@ -57,17 +57,20 @@ class Pool {
   void write(Hold& change);
   void write(const DropHold& change);
   void write(const Mark& change);
-  void set_owner(const Place& place, std::int64_t id);
+  void set_owner(const Place& place, std::int64_t id) const;
   void check_hosts(std::span<const std::int64_t> hosts) const;
 
   std::shared_ptr<const Pod> pod_;
   std::unique_ptr<Space> space_;
   Entries grants_, holds_;
-  std::vector<bool> is_down_;  // By slot, as are the owners.
-  std::vector<std::int64_t> owners_;
+  std::vector<bool> is_down_;  // By slot.
   std::int32_t num_down_ = 0;
   std::int32_t num_free_;
   std::int64_t next_id_;
+  // The owners, as far as the grants with ids up to `owners_through_` go. Later grants are entered
+  // when somebody asks: entering each at once made allocating and releasing a sixth slower.
+  mutable std::vector<std::int64_t> owners_;
+  mutable std::int64_t owners_through_ = 0;
 };
 
 // Throws if the time is NaN.

@@ -143,12 +143,12 @@ std::vector<Extent> Allocator::largest_shapes() const {
   const auto usable = pool_->space_for(kForever);
   std::vector<Extent> shapes =
       (grid.has_cubes() ? cube_shapes : tallest_boxes)(grid, usable ? *usable : pool_->space());
-  std::ranges::stable_sort(
-      shapes, {}, [](const Extent& s) { return std::tuple(-volume(s), s[0] + s[1] + s[2], s); });
+  std::ranges::sort(shapes, {},
+                    [](const Extent& s) { return std::tuple(-volume(s), s[0] + s[1] + s[2], s); });
   const auto within = [&](Extent a, Extent b) {
     if (grid.options.rotate) {
-      std::ranges::sort(a);
-      std::ranges::sort(b);
+      sort_few(a, std::identity());
+      sort_few(b, std::identity());
     }
     return std::ranges::equal(a, b, std::less_equal());
   };
@@ -204,6 +204,7 @@ std::optional<std::vector<Grant>> Allocator::cheapest_eviction(
     pool_->vacate(*emptied, grant.record().place);
   }
   pool_->block_held(*emptied, kForever);
+  const std::span<const std::int64_t> owners = pool_->owners();
 
   // One block needs only the cheapest place. Several cubes can come from one grant, or one by one.
   std::vector<Bundle> bundles;
@@ -212,7 +213,7 @@ std::optional<std::vector<Grant>> Allocator::cheapest_eviction(
     for (const Chip& corner : emptied->corners(way.block)) {
       Bundle bundle;
       Place{way, {corner}}.for_each_slot(pool_->pod(), [&](std::int32_t slot) {
-        const std::int64_t owner = pool_->owner(slot);
+        const std::int64_t owner = owners[slot];
         if (owner != 0 && (bundle.ids.empty() || bundle.ids.back() != owner))
           bundle.ids.push_back(owner);
       });

@@ -130,7 +130,7 @@ Pattern ring_pattern(const Coord& mesh, const BuildRequest& request) {
 // The grid of replicas: as near a hypercube as the capacities allow.
 Coord replica_grid(const BuildRequest& request) {
   std::array<int, 4> axes{3, 0, 1, 2};
-  std::ranges::stable_sort(axes, {}, [&](int axis) { return request.capacity[axis]; });
+  sort_few(axes, [&](int axis) { return request.capacity[axis]; });
   Coord grid{};
   std::int64_t remaining = request.replicas;
   for (int visited = 0; visited < 4; ++visited) {

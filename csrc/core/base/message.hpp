@@ -11,9 +11,12 @@
 
 namespace meshwright::inline v1::detail {
 
-inline void append(std::string& out, std::string_view text) { out += text; }
-inline void append(std::string& out, char letter) { out += letter; }
-void append(std::string& out, std::integral auto number) { out += std::to_string(number); }
+// Inlined into hundreds of messages, these would add a tenth to the build.
+[[gnu::noinline]] inline void append(std::string& out, std::string_view text) { out += text; }
+[[gnu::noinline]] inline void append(std::string& out, char letter) { out += letter; }
+[[gnu::noinline]] void append(std::string& out, std::integral auto number) {
+  out += std::to_string(number);
+}
 
 template <typename... Parts>
 std::string concat(const Parts&... parts) {

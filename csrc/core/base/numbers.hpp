@@ -19,6 +19,14 @@ void sort_unique(std::vector<T>& values) {
   values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
+// A stable sort for a handful of values, which is far less code than std::stable_sort.
+void sort_few(auto& values, auto key) {
+  for (std::size_t next = 1; next < values.size(); ++next) {
+    for (std::size_t at = next; at > 0 && key(values[at]) < key(values[at - 1]); --at)
+      std::swap(values[at], values[at - 1]);
+  }
+}
+
 // Without the POPCNT instruction, std::popcount is a library call.
 inline int count_bits(std::uint64_t bits) {
   bits -= bits >> 1 & 0x5555555555555555;

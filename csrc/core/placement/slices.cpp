@@ -70,6 +70,7 @@ Shape deal_slices(std::int64_t count, const Shape& shape, std::span<const std::s
 
 // How many slices each axis spans, going by how far the first position's slice reaches along it.
 Shape observed_slice_shape(const MultiSlice& job, const Mesh& mesh) {
+  if (job.slices().size() == 1) return Shape(mesh.sizes().size(), 1);
   const std::int32_t first = job.id_to_slice(mesh.ids()[0]);
   Shape spans;
   std::int64_t stride = std::ssize(mesh.ids()), count = 1;
@@ -104,6 +105,10 @@ JobPlan plan_job(const MultiSlice& job, const MeshRequest& request) {
   const std::vector<std::int32_t> first_axis(shape.empty() ? 0 : 1, 0);
   Shape slice_shape =
       deal_slices(std::ssize(job.slices()), shape, names, request.across.value_or(first_axis));
+  if (job.slices().size() == 1) {
+    MeshPlan plan = plan_mesh(job.slices()[0], request.axes, request.options);
+    return {Mesh(std::move(names), shape, std::move(plan.ids)), std::move(slice_shape), plan.cost};
+  }
   const Blocks blocks(request, shape, slice_shape);
 
   // By all that a plan depends on: the bounds, the links and any host block.
@@ -135,9 +140,12 @@ std::vector<MeshScore> score_job(const MultiSlice& job, const Mesh& mesh,
            tuple_text(shape));
   }
   check_slices(job);
-  const bool is_alone = job.slices().size() == 1;
-  const Shape slice_shape = is_alone ? Shape(shape.size(), 1) : observed_slice_shape(job, mesh);
+  const Shape slice_shape = observed_slice_shape(job, mesh);
   if (request.across) check_crossings(mesh, slice_shape, *request.across);
+  if (job.slices().size() == 1) {
+    const std::vector<std::int64_t> ids(mesh.ids().begin(), mesh.ids().end());
+    return {score_mesh(job.slices()[0], request.axes, ids)};
+  }
   const Blocks blocks(request, shape, slice_shape);
 
   std::vector<MeshScore> scores(job.slices().size());
@@ -145,10 +153,9 @@ std::vector<MeshScore> score_job(const MultiSlice& job, const Mesh& mesh,
   const Groups held(blocks.positions.offsets.size(), blocks.positions.gather(mesh.ids()));
   for (std::size_t block = 0; block < held.count(); ++block) {
     const std::vector<std::int64_t> ids(held[block].begin(), held[block].end());
-    const std::int32_t slice = is_alone ? 0 : job.id_to_slice(ids[0]);
+    const std::int32_t slice = job.id_to_slice(ids[0]);
     const auto is_elsewhere = [&](std::int64_t id) { return job.id_to_slice(id) != slice; };
-    if (is_scored[slice] || (!is_alone && std::ranges::any_of(ids, is_elsewhere)))
-      refuse_scattered();
+    if (is_scored[slice] || std::ranges::any_of(ids, is_elsewhere)) refuse_scattered();
     scores[slice] = score_mesh(job.slices()[slice], blocks.axes, ids);
     is_scored[slice] = true;
   }

@@ -63,15 +63,19 @@ class EntryWalker {
   std::size_t run_dim_ = 0;
 };
 
+// One packed entry of rank 1.
+void write_row(const PaddedLayout& layout, const std::byte* data, std::int64_t size, auto& writer) {
+  const std::int64_t padding = (layout.bounds[0] - size) * layout.item_bytes;
+  if (layout.pad_left) writer.fill(padding);
+  writer.copy(data, size * layout.item_bytes);
+  if (!layout.pad_left) writer.fill(padding);
+}
+
 void write_entries(const PaddedLayout& layout, const RaggedArrays& arrays, auto&& writer) {
   const std::size_t rank = layout.bounds.size();
   if (rank == 1 && arrays.strides.empty()) {
-    for (std::size_t i = 0; i < arrays.data.size(); ++i) {
-      const std::int64_t padding = (layout.bounds[0] - arrays.sizes[i]) * layout.item_bytes;
-      if (layout.pad_left) writer.fill(padding);
-      writer.copy(arrays.data[i], arrays.sizes[i] * layout.item_bytes);
-      if (!layout.pad_left) writer.fill(padding);
-    }
+    for (std::size_t i = 0; i < arrays.data.size(); ++i)
+      write_row(layout, arrays.data[i], arrays.sizes[i], writer);
     return;
   }
   EntryWalker walker(layout);
@@ -108,6 +112,18 @@ struct Collector {
 
   const std::byte* from;
   std::byte* to;
+};
+
+// Steps over the runs of data in a padded array, and writes what lies between them.
+struct GapFiller {
+  void copy(const std::byte* /*unused*/, std::size_t size) { next += size; }
+  void fill(std::size_t size) {
+    if (size > 0) pattern.write(next, size);
+    next += size;
+  }
+
+  const FillPattern& pattern;
+  std::byte* next;
 };
 
 void unpad_rows(const PaddedLayout& layout, const std::byte* from, Sizes lengths,
@@ -191,6 +207,24 @@ void pad(const PaddedLayout& layout, const RaggedArrays& arrays, std::span<const
         layout, part,
         DirectWriter(target, pattern, destination == Destination::kZeroed && pattern.is_zero()));
   });
+}
+
+void pad_in_place(const PaddedLayout& layout, Sizes sizes, std::span<const std::byte> fill,
+                  std::span<std::byte> out, Destination destination) {
+  check_out_size("pad", out.size(), layout.total_bytes());
+  check_same_length("pad: the fill and an element", fill.size(), layout.item_bytes);
+  check_sizes(layout, sizes);
+  const FillPattern pattern(fill);
+  if (out.empty() || (destination == Destination::kZeroed && pattern.is_zero())) return;
+  const std::size_t rank = layout.bounds.size();
+  GapFiller filler{pattern, out.data()};
+  if (rank == 1) {
+    for (const std::int64_t size : sizes) write_row(layout, nullptr, size, filler);
+    return;
+  }
+  EntryWalker walker(layout);
+  for (std::int64_t i = 0; i < layout.count; ++i)
+    walker.walk(filler.next, sizes.subspan(i * rank, rank), walker.steps(), filler);
 }
 
 std::vector<std::int64_t> offsets_to_lengths(Sizes offsets, std::int64_t num_values) {

@@ -46,6 +46,11 @@ void check_sizes(const PaddedLayout& layout, std::span<const std::int64_t> sizes
 void pad(const PaddedLayout& layout, const RaggedArrays& arrays, std::span<const std::byte> fill,
          std::span<std::byte> out, Destination destination = Destination::kFresh);
 
+// The same for entries that are in their places in `out` already, so only the fill is written.
+void pad_in_place(const PaddedLayout& layout, std::span<const std::int64_t> sizes,
+                  std::span<const std::byte> fill, std::span<std::byte> out,
+                  Destination destination = Destination::kFresh);
+
 // The lengths that `offsets` mark out, having checked that they ascend within 0..num_values.
 std::vector<std::int64_t> offsets_to_lengths(std::span<const std::int64_t> offsets,
                                              std::int64_t num_values);

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._base.arrays import positions
 from .._core import Mesh, Topology
-from ..slices.multislice import MultiSlice, table_of
+from ..slices.multislice import MultiSlice, native
 from . import stored
 from .request import (
     Across,
@@ -138,10 +138,10 @@ def plan_mesh(
         across: With several slices, the axes that may cross between them; by default the first.
             Slices are the outermost part of those axes.
     """
-    table = table_of(topology)
+    job = native(topology)
     names, sizes = named_sizes(mesh)
     request = make_request(names, sizes, weights, collectives, across, host_blocks)
-    found = _core.plan_job(table, request)
+    found = _core.plan_job(job, request)
     placed, slice_shape = found["mesh"], found["slice_shape"]
     shape = placed.shape
     within = [size // count for size, count in zip(shape, slice_shape, strict=True)]

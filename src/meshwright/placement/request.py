@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -37,12 +38,16 @@ def make_request(
     if across is not None:
         listed = (across,) if isinstance(across, str | int) else items(across, "across")
         crossing = [axis_number(axis, names) for axis in listed]
-    each_weight = _per_axis(weights, names, "weights", "bad_weights")
-    for name, weight in zip(names, each_weight, strict=True):
-        if weights is not None and weight is None:
-            raise ArgumentError(f"weights gives none for {quote(name)}", "bad_weights")
-    each_runs = _per_axis(collectives, names, "collectives", "bad_collectives")
-    runs = [_collective_names(given) for given in each_runs]
+    each_weight: Sequence[float | None] = (None,) * len(names)
+    if weights is not None:
+        each_weight = _per_axis(weights, names, "weights", "bad_weights")
+        for name, weight in zip(names, each_weight, strict=True):
+            if weight is None:
+                raise ArgumentError(f"weights gives none for {quote(name)}", "bad_weights")
+    runs: Sequence[tuple[str, ...] | None] = (None,) * len(names)
+    if collectives is not None:
+        each_given = _per_axis(collectives, names, "collectives", "bad_collectives")
+        runs = [_collective_names(given) for given in each_given]
     return Request(names_as_text(names), sizes, each_weight, runs, crossing, host_blocks)
 
 
@@ -53,6 +58,7 @@ def named_sizes(mesh: PerAxis[int]) -> tuple[tuple[str, ...], tuple[int, ...]]:
     return default_names(len(sizes)), sizes
 
 
+@functools.lru_cache
 def default_names(rank: int) -> tuple[str, ...]:
     return tuple([f"axis{number}" for number in range(rank)])
 
@@ -74,10 +80,8 @@ def axis_number(axis: object, names: tuple[str, ...]) -> int:
 
 
 def _per_axis(
-    given: PerAxis[T] | None, names: tuple[str, ...], what: str, kind: str
+    given: PerAxis[T], names: tuple[str, ...], what: str, kind: str
 ) -> Sequence[T | None]:
-    if given is None:
-        return [None] * len(names)
     if isinstance(given, Mapping):
         numbered = {axis_number(axis, names): value for axis, value in given.items()}
         return [numbered.get(number) for number in range(len(names))]

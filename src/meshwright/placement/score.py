@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._base.arrays import as_integers
 from .._core import Mesh, Topology
-from ..slices.multislice import MultiSlice, table_of
+from ..slices.multislice import MultiSlice, native
 from .request import Across, Collectives, PerAxis, Request, make_request, names_as_text
 
 
@@ -87,7 +87,7 @@ def worst_score(topology: Topology | MultiSlice, mesh: Mesh, request: Request) -
             lower_bound=found["lower_bound"],
             axes=tuple(AxisScore(**figures) for figures in found["axes"]),
         )
-        for found in _core.score_job(table_of(topology), mesh, request)
+        for found in _core.score_job(native(topology), mesh, request)
     )
 
 

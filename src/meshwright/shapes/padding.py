@@ -22,6 +22,8 @@ Bounds: TypeAlias = Bound | Sequence[Bound]
 Side: TypeAlias = Literal["left", "right"]
 Padded: TypeAlias = tuple[NDArray[Any], NDArray[np.int64]]
 
+_PLAIN_RULES = {left: PadRule(None, 1, False, left) for left in (False, True)}
+
 
 def _is_left(side: str) -> bool:
     if not isinstance(side, str) or side not in ("left", "right"):
@@ -30,11 +32,15 @@ def _is_left(side: str) -> bool:
 
 
 def _is_single(value: Any) -> bool:
+    if value is None or type(value) is int:
+        return True
     return not hasattr(value, "__iter__") or getattr(value, "ndim", 1) == 0
 
 
 def _rule(bounds: Bounds, multiple: int | Sequence[int], truncate: bool, side: Side) -> PadRule:
     """The core takes a tuple as a value for each dimension, and anything else as the first's."""
+    if bounds is None and type(multiple) is int and multiple == 1 and truncate is False:
+        return _PLAIN_RULES[_is_left(side)]
     return PadRule(
         bounds if _is_single(bounds) else items(bounds, "bounds"),
         multiple if _is_single(multiple) else items(multiple, "multiple"),

@@ -22,7 +22,7 @@ def read_entries(
     list_dtype: DType | None,
     may_guess_integers: bool,
 ) -> Ragged:
-    """Read arrays where they lie, or flat lists into one buffer; convert anything else first.
+    """Read arrays where they lie, and flat lists into their places; convert others first.
 
     There must be an entry. The reader of lists skips what the rule would cut.
     `uniform_arrays` explains the dtypes.

@@ -41,7 +41,7 @@ class MultiSlice(Sequence[Topology]):
             )
         object.__setattr__(self, "slices", parts)
         object.__setattr__(self, "slice_ids", numbers)
-        object.__setattr__(self, "_table", SliceTable(parts))
+        _ = self._table  # Making it refuses an id that two slices have.
 
     def __len__(self) -> int:
         return len(self.slices)
@@ -87,7 +87,7 @@ class MultiSlice(Sequence[Topology]):
 
     def id_to_slice(self, id: int) -> int:
         """Return the position in this sequence of the slice that has the device."""
-        return table_of(self).id_to_slice(id)
+        return self._table.id_to_slice(id)
 
     def with_links(
         self, wrap: Sequence[bool] | bool | None = None, twisted: bool | None = None
@@ -100,6 +100,10 @@ class MultiSlice(Sequence[Topology]):
         pairs = zip(self.slice_ids, self.slices, strict=True)
         listed = [{"slice_id": number, **stored.slice_document(part)} for number, part in pairs]
         return stored.write_document({"slices": listed})
+
+    @cached_property
+    def _table(self) -> SliceTable:
+        return SliceTable(self.slices)
 
     def _joined(self, column: str) -> NDArray[np.int32]:
         joined: NDArray[np.int32] = np.concatenate([getattr(part, column) for part in self.slices])
@@ -129,14 +133,13 @@ def one_slice(found: Topology | MultiSlice, slice_id: int | None = None) -> Topo
     )
 
 
-def table_of(job: Topology | MultiSlice) -> SliceTable:
+def native(job: Topology | MultiSlice) -> Topology | SliceTable:
     """Return one slice or several as the core takes them."""
     if isinstance(job, Topology):
-        return SliceTable((job,))
+        return job
     if not isinstance(job, MultiSlice):
         raise wrong_type("topology", "a Topology or a MultiSlice", job)
-    table: SliceTable = vars(job)["_table"]
-    return table
+    return job._table
 
 
 def from_document(document: dict[str, Any]) -> Topology | MultiSlice:

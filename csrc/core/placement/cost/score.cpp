@@ -13,13 +13,6 @@ using namespace detail;
 
 namespace {
 
-// Unlike std::ranges::max, this vectorises.
-std::int32_t busiest(const LinkLoads<std::int32_t>& loads) {
-  std::int32_t most = 0;
-  for (const std::int32_t load : loads) most = std::max(most, load);
-  return most;
-}
-
 // The mesh with the index of each device's chip in place of its id.
 Mesh mesh_of_chips(const Problem& problem, Placement placement) {
   if (problem.geometry.devices_per_chip > 1) {
@@ -71,12 +64,10 @@ class Rings {
  private:
   // Fills in the hops and loads, and returns the physical axes along which the groups move.
   Wrap measure(AxisScore& result) const {
-    LinkLoads<std::int32_t> forward = links_.no_loads<std::int32_t>(), both = forward;
-    const auto there = [&](std::int32_t link) {
-      ++forward[link];
-      ++both[link];
-    };
-    const auto back = [&](std::int32_t link) { ++both[link]; };
+    LinkLoads<std::int32_t> forward = links_.no_loads<std::int32_t>();
+    LinkLoads<std::int32_t> backward = links_.no_loads<std::int32_t>();
+    const auto there = [&](std::int32_t link) { ++forward[link]; };
+    const auto back = [&](std::int32_t link) { ++backward[link]; };
     std::int64_t total_hops = 0;
     std::int32_t max_hops = 0;
     unsigned moved = 0;
@@ -88,8 +79,13 @@ class Rings {
     });
     result.max_hops = max_hops;
     result.mean_hops = static_cast<double>(total_hops) / problem_.num_devices;
-    result.link_load = busiest(forward);
-    result.two_way_load = busiest(both);
+    std::int32_t one_way = 0, two_ways = 0;
+    for (std::size_t link = 0; link < forward.size(); ++link) {
+      one_way = std::max(one_way, forward[link]);
+      two_ways = std::max(two_ways, forward[link] + backward[link]);
+    }
+    result.link_load = one_way;
+    result.two_way_load = two_ways;
     return {(moved & 1) != 0, (moved & 2) != 0, (moved & 4) != 0};
   }
 

@@ -50,8 +50,7 @@ class ProductSearch {
     sides_ = {box.bounds[0], box.bounds[1], box.bounds[2], box.devices_per_chip};
     for (int d = 0; d < 4; ++d) divisors_[d] = divisors(sides_[d]);
     std::iota(by_weight_.rbegin(), by_weight_.rend(), 0);
-    std::ranges::stable_sort(by_weight_, std::greater(),
-                             [&](auto i) { return problem_.axes[i].weight; });
+    sort_few(by_weight_, [&](auto i) { return -problem_.axes[i].weight; });
     for (const Axis& axis : problem_.axes) floors_.push_back(axis.weight * guide.floor(axis));
     descend(0, {1, 1, 1, 1}, std::accumulate(floors_.begin(), floors_.end(), 0.0));
   }
@@ -158,7 +157,7 @@ class ProductSearch {
   }
 
   Placement build(std::vector<Step> steps) const {
-    std::ranges::sort(steps, std::greater(), &Step::axis);
+    sort_few(steps, [](const Step& step) { return -static_cast<int>(step.axis); });
     Placement cells{0};
     cells.reserve(problem_.num_devices);
     for (const Step& step : steps) {
