@@ -6,8 +6,7 @@ import shlex
 
 import pytest
 
-import meshwright as mw
-from support import ROOT
+from support import ROOT, interface
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -47,11 +46,29 @@ def test_command_examples(block, cli):
     assert doctest.OutputChecker().check_output(shown, printed, flags), printed
 
 
+def names_in(text):
+    return re.findall(r"`([\w.]+)`", text)
+
+
 def test_the_reference_lists_every_public_name():
-    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/api.md").read_text()))
-    modules = (mw, mw.cache, mw.jax, mw.ray, mw.render, mw.rpc, mw.runtime, mw.shapes)
-    public = {name for module in modules for name in module.__all__}
-    assert public | {name for name in dir(mw.Topology) if name[0] != "_"} <= listed
+    listed = set(names_in((ROOT / "docs/api.md").read_text().partition("## Classes")[0]))
+    assert {name.rpartition(".")[2] for name in interface.public_names()} <= listed
+
+
+def test_the_reference_lists_the_members_of_each_class_and_no_others():
+    table = (ROOT / "docs/api.md").read_text().partition("## Classes")[2]
+    rows = (names_in(line) for line in table.splitlines() if line.startswith("| `"))
+    assert {name: sorted(members) for name, *members in rows} == {
+        name: interface.members(value)
+        for name, value in interface.public_names().items()
+        if isinstance(value, type) and not issubclass(value, Exception)
+    }
+
+
+def test_the_reference_lists_each_error_kind_once():
+    tables = (ROOT / "docs/errors.md").read_text().partition("## Kinds")[2]
+    cells = (line.split("|")[1] for line in tables.splitlines() if line.startswith("| `"))
+    assert sorted(names_in(" ".join(cells))) == interface.error_kinds(ROOT)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
