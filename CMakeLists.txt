@@ -35,9 +35,14 @@ set_source_files_properties(csrc/core/kernels/avx2.cpp csrc/core/kernels/neon.cp
   csrc/core/kernels/portable.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(meshwright::core ALIAS meshwright_core)
 meshwright_configure(meshwright_core)
-# GCC rations inlining by the size of a unit, which in so large a one slows parsing by a quarter.
-target_compile_options(meshwright_core PRIVATE
-  $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=1000>)
+if(MESHWRIGHT_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(meshwright_core PRIVATE
+    # GCC rations inlining by the size of a unit. In so large a one, that slows our parsers.
+    --param=inline-unit-growth=1000
+    # Each of these two lines saves a tenth of the unit's build time. The first costs 300 MB.
+    --param=ggc-min-heapsize=786432
+    -fno-ipa-cp-clone -fno-split-loops -fno-split-paths -fno-unswitch-loops)
+endif()
 target_compile_features(meshwright_core PUBLIC cxx_std_20)
 target_link_libraries(meshwright_core PRIVATE pthread)
 target_include_directories(meshwright_core PUBLIC

@@ -39,7 +39,7 @@ py::object cached(handle self, py::object GrantObject::* member, auto make) {
        "this is a handle on one allocator and cannot be pickled; store its id");
 }
 
-void bind_grant(py::module_& module) {
+[[gnu::cold]] void bind_grant(py::module_& module) {
   auto type = bind_class<GrantObject>(
       module, "Grant", "Grant()\n--\n\nA slice of a pod, from `Allocator.allocate`. Immutable.");
   type.def_property_readonly(
@@ -120,7 +120,7 @@ py::object cheapest_eviction(const Allocator& self, handle shape, handle evictab
   return wrap_all(self.cheapest_eviction(to_shape(shape), costs));
 }
 
-void bind_changes(py::class_<Allocator>& type) {
+[[gnu::cold]] void bind_changes(py::class_<Allocator>& type) {
   const auto none = py::none();
   type.def("allocate_at", &allocate_at, "shape"_a, "origin"_a, "end"_a = none,
            "Allocate unrotated at this lowest chip, or at one for each cube. None if it is taken.");
@@ -169,7 +169,7 @@ void bind_changes(py::class_<Allocator>& type) {
   type.def("cancel", &Allocator::cancel, "reservation"_a, "Give up a reservation.");
 }
 
-void bind_questions(py::class_<Allocator>& type) {
+[[gnu::cold]] void bind_questions(py::class_<Allocator>& type) {
   const auto none = py::none();
   type.def(
       "explain",

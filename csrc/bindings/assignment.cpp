@@ -61,7 +61,7 @@ DeviceName tpu_name(const DeviceAssignment& self, handle replica, handle logical
   return name;
 }
 
-void bind_assignment(py::module_& module) {
+[[gnu::cold]] void bind_assignment(py::module_& module) {
   const auto none = py::none();
   auto type = bind_class<DeviceAssignment>(
       module, "DeviceAssignment",

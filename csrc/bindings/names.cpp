@@ -34,7 +34,7 @@ py::object compare(const DeviceName& self, handle other) {
   return py::bool_(Compare()(self, unwrap<DeviceName>(other)));
 }
 
-void bind_device_name(py::module_& module) {
+[[gnu::cold]] void bind_device_name(py::module_& module) {
   const auto none = py::none();
   auto type = bind_class<DeviceName>(
       module, "DeviceName",

@@ -59,7 +59,7 @@ py::tuple shape_tuple(Shape shape) {
   return result;
 }
 
-void bind_tensors(py::module_& module) {
+[[gnu::cold]] void bind_tensors(py::module_& module) {
   module.def(
       "to_shape",
       [](handle vector) {
@@ -111,7 +111,7 @@ void bind_tensors(py::module_& module) {
       "Check shapes as `to_shapes` does, and return only each one's number of elements.");
 }
 
-void bind_bounded_shape(py::module_& module) {
+[[gnu::cold]] void bind_bounded_shape(py::module_& module) {
   auto type = bind_class<BoundedShape>(module, "BoundedShape",
                                        "An XLA shape with dynamic dimensions, such as s32[<=3,4].",
                                        "shapes");
@@ -175,7 +175,7 @@ py::object round_up(const Buckets& self, handle lengths, handle out) {
   return {std::move(result)};
 }
 
-void bind_buckets(py::module_& module) {
+[[gnu::cold]] void bind_buckets(py::module_& module) {
   const auto none = py::none();
   auto type = bind_class<Buckets>(module, "Buckets",
                                   "The sizes that lengths are rounded up to, ascending.", "shapes");

@@ -89,7 +89,7 @@ py::object geometry_field(const Topology& self) {
   return to_python(self.geometry().*kField);
 }
 
-void bind_construction(py::class_<Topology>& type) {
+[[gnu::cold]] void bind_construction(py::class_<Topology>& type) {
   const auto none = py::none();
   type.def(py::init(&from_grid), "bounds"_a, "devices_per_chip"_a = 1, "wrap"_a = none,
            "chips_per_host_bounds"_a = none, py::kw_only(), "twisted"_a = false,
@@ -149,7 +149,7 @@ void bind_construction(py::class_<Topology>& type) {
   type.def("__reduce__", [](handle self) { return hook("reduce_topology")(self); });
 }
 
-void bind_properties(py::class_<Topology>& type) {
+[[gnu::cold]] void bind_properties(py::class_<Topology>& type) {
   type.def_property_readonly("origin", geometry_field<&Geometry::origin>,
                              "The lowest chip's (x, y, z).");
   type.def_property_readonly("bounds", geometry_field<&Geometry::bounds>,
@@ -197,7 +197,7 @@ void bind_properties(py::class_<Topology>& type) {
   bind_value_semantics(type, [](const Topology& self) { return self.hash() >> 1; });
 }
 
-void bind_lookups(py::class_<Topology>& type) {
+[[gnu::cold]] void bind_lookups(py::class_<Topology>& type) {
   type.def(
       "id_to_ordinal",
       [](const Topology& self, handle id) { return self.id_to_host(to_int64(id, "id")).ordinal; },

@@ -46,7 +46,7 @@ DegradedSlice with_failures(const Topology& self, handle chips, handle links) {
   return {self, failed_chips, failed_links};
 }
 
-void bind_degraded(py::module_& module) {
+[[gnu::cold]] void bind_degraded(py::module_& module) {
   auto type = bind_class<DegradedSlice>(
       module, "DegradedSlice",
       "A slice with failed chips or links. Distances and routes go round them.");
