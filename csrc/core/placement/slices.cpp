@@ -64,6 +64,19 @@ Shape deal_slices(std::int64_t count, const Shape& shape, std::span<const std::s
   return spans;
 }
 
+// Writes the id of each cell at its offset from the block's corner.
+void write_block(const Topology& slice, std::span<const std::int32_t> cells,
+                 std::span<const std::int32_t> offsets, std::int32_t* corner) {
+  // Usually only the first axis crosses slices, and ids follow cells, so this is a plain shift.
+  if (slice.layout().affine && offsets.back() == std::ssize(offsets) - 1) {
+    const std::int32_t first_id = slice.cell_to_id(0);
+    for (std::size_t at = 0; at < cells.size(); ++at) corner[at] = first_id + cells[at];
+    return;
+  }
+  for (std::size_t at = 0; at < cells.size(); ++at)
+    corner[offsets[at]] = slice.cell_to_id(cells[at]);
+}
+
 [[noreturn]] void refuse_scattered() {
   refuse("bad_slices", "each slice must hold one block of the mesh, and the blocks be equal");
 }
@@ -123,9 +136,7 @@ JobPlan plan_job(const MultiSlice& job, const MeshRequest& request) {
     Choice& plan = plans[{box.bounds, box.wrap, box.twisted, host_block}];
     if (plan.cells.empty()) plan = plan_cells(Problem(slice, blocks.axes), host_block);
     cost = std::max(cost, plan.cost);
-    std::int32_t* const corner = ids.data() + blocks.positions.starts[i];
-    for (std::size_t at = 0; at < plan.cells.size(); ++at)
-      corner[blocks.positions.offsets[at]] = slice.cell_to_id(plan.cells[at]);
+    write_block(slice, plan.cells, blocks.positions.offsets, &ids[blocks.positions.starts[i]]);
   }
   return {.mesh = Mesh(std::move(names), shape, std::move(ids)),
           .slice_shape = std::move(slice_shape),
