@@ -67,6 +67,34 @@ def test_traces_as_spreadsheets_save_them(text, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "Caf\xe9\nuser;arrival;duration;x;y\nO\u2019Brien;0,5;1\xa0200,25;\xa02;2\xa0\n",
+        "Caf\xe9\narrival\xa0duration\xa0x\xa0y\xa0user\n0.5\xa01200.25 2\xa02 Ren\xe9 \n",
+    ],
+)
+def test_traces_in_a_windows_code_page(text, tmp_path):
+    (tmp_path / "t.csv").write_bytes(text.encode("cp1252"))
+    assert read_trace(tmp_path / "t.csv") == [Job(0.5, 1200.25, (2, 2, 1))]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("cat\xe9gorie arrival duration x y priority\na 0 10 2 2 1\n", 1),
+        ("user arrival duration x y\nO\u2019Brien 0 10 2 2\n", 2),
+        ("user arrival duration x y priority\na 0 10 2 2 1\n\u2013 0 10 2 2 1\n", 3),
+    ],
+)
+def test_a_lost_letter_never_shifts_the_columns(text, line, tmp_path):
+    (tmp_path / "t.csv").write_bytes(text.encode("cp1252"))
+    with refused("ambiguous", f"line {line} .* UTF-8"):
+        read_trace(tmp_path / "t.csv")
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert set(read_trace(tmp_path / "t.csv")) == {Job(0, 10, (2, 2, 1))}
+
+
+@pytest.mark.parametrize(
     ("row", "message"),
     [
         ("1;-2;2;2;1", "line 2: duration"),

@@ -49,8 +49,7 @@ def test_the_command_line():
 
 
 def test_error_kinds():
-    no_longer_an_error = {"bad_encoding"}
-    assert released("kinds").keys() - set(interface.error_kinds(ROOT)) == no_longer_an_error
+    assert released("kinds").keys() <= set(interface.error_kinds(ROOT))
 
 
 def test_the_servers_methods_and_fields():

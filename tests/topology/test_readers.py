@@ -188,3 +188,9 @@ def test_text_pasted_from_a_word_processor(encoding):
     text = "export\xa0TPU_ACCELERATOR_TYPE=\u201cv5p-256\u201d\r\n"
     text += "TPU_TOPOLOGY:\xa0\u20184\xd78\xd74\u2019"
     assert mw.parse_topology(text.encode(encoding)) == mw.topology("v5p:4x8x4")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_cut_inside_a_character(encoding):
+    with refused("bad_encoding"):
+        mw.parse_topology("v5e:16x16".encode(encoding)[:-1])

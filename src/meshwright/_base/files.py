@@ -15,7 +15,9 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 1 << 30
 
-_PLAIN = {"\ufeff": "", "\r\n": "\n", "\r": "\n", "\xa0": " ", "\ufffd": " "}
+LOST = "\ufffd"  # What a byte that is not UTF-8 is decoded as.
+
+_PLAIN = {"\ufeff": "", "\r\n": "\n", "\r": "\n", "\xa0": " "}
 
 
 class FileError(Error, OSError):
@@ -67,15 +69,19 @@ def write_bytes(path: StrPath, data: bytes) -> None:
         raise _file_error("write", path, error) from error
 
 
-def decode(data: bytes | str) -> str:
+def decode(data: bytes | str, lost: str = " ") -> str:
     """Return text with plain line ends and spaces, and no byte-order mark or code fence.
 
     Every field that we read is ASCII, so a byte of some other code page, such as Windows' no-break
-    space or curly quote, counts as a blank.
+    space or curly quote, counts as a blank, or as `lost`. In UTF-16 or UTF-32 a bad byte is damage.
     """
     if isinstance(data, bytes):
-        data = data.decode(json.detect_encoding(data), "replace")
-    for unusual, plain in _PLAIN.items():
+        encoding = json.detect_encoding(data)
+        try:
+            data = data.decode(encoding, "replace" if encoding.startswith("utf-8") else "strict")
+        except UnicodeDecodeError as error:
+            raise FormatError(f"the text is damaged: {error}", "bad_encoding") from None
+    for unusual, plain in (*_PLAIN.items(), (LOST, lost)):
         data = data.replace(unusual, plain)
     return re.sub(r"(?m)^```\w*$", "", data).rstrip("\x1a")
 

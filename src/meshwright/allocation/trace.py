@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .._base.checks import quote
-from .._base.files import StrPath, decode, read_bytes
+from .._base.files import LOST, StrPath, decode, read_bytes
 from ..errors import FormatError
 
 _COLUMNS = ("arrival", "duration", "x", "y", "z")
@@ -29,7 +29,7 @@ class Job(NamedTuple):
 def read_trace(path: StrPath) -> list[Job]:
     """Return the jobs by arrival. Columns go by name, others are ignored, and z may be left out."""
     try:
-        return sorted(_jobs(decode(read_bytes(path))), key=lambda job: job.arrival)
+        return sorted(_jobs(decode(read_bytes(path), LOST)), key=lambda job: job.arrival)
     except csv.Error as error:
         raise FormatError(f"{path}: {error}", "malformed_csv") from None
     except FormatError as error:
@@ -49,8 +49,9 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _jobs(text: str) -> Iterator[Job]:
-    lines = text.split("\n")
+    lines = text.replace(LOST, " ").split("\n")
     header, delimiter, names = _find_header(lines)
+    doubtful = _lines_with_lost_bytes(text) if delimiter == " " else set()
     reader = csv.reader(
         io.StringIO("\n".join(lines[header + 1 :])),
         delimiter=delimiter,
@@ -63,6 +64,12 @@ def _jobs(text: str) -> Iterator[Job]:
         line, cells = header + 1 + reader.line_num, [cell.strip() for cell in row]
         if not any(cells) or cells[0].startswith("# "):
             continue
+        if (suspects := doubtful & {header + 1, line}) and _width(cells) != _width(names):
+            raise FormatError(
+                f"line {min(suspects)} has a character that is not UTF-8, so it is unclear where "
+                "its columns part; save the file as UTF-8",
+                "ambiguous",
+            )
         if any(cells[len(names) :]) or len(cells) <= max(wanted.values()):
             raise FormatError(
                 f"line {line} has {len(cells)} cells, but the header has {len(names)}",
@@ -76,6 +83,15 @@ def _jobs(text: str) -> Iterator[Job]:
         values = {name: _value(cell, comma, name, line) for name, cell in named.items()}
         shape = int(values["x"]), int(values["y"]), int(values.get("z", 1))
         yield Job(values["arrival"], values["duration"], shape)
+
+
+def _lines_with_lost_bytes(text: str) -> set[int]:
+    """Such a byte is read as a blank. If it was a letter, and blanks part cells, they shift."""
+    return {number for number, line in enumerate(text.split("\n"), 1) if LOST in line}
+
+
+def _width(cells: list[str]) -> int:
+    return max((number for number, cell in enumerate(cells, 1) if cell), default=0)
 
 
 def _comma_meaning(cells: list[str]) -> str:
