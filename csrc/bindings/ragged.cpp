@@ -67,7 +67,8 @@ void register_ragged(py::module_& module) {
   auto type = bind_class<RaggedObject>(module, "Ragged", "A batch that has been read.", "_core");
   type.def_readonly("dtype", &RaggedObject::dtype);
   module.def("read_arrays", &read_arrays, "arrays"_a, "dtype"_a);
-  module.def("read_lists", &read_lists, "lists"_a, "dtype"_a, "may_guess_integers"_a, "rule"_a);
+  module.def("read_lists", &read_lists, "lists"_a, "dtype"_a, "may_guess_integers"_a, "rule"_a,
+             "in_place"_a);
   module.def("read_values", &read_values, "values"_a, "offsets"_a);
 }
 

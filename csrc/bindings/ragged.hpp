@@ -32,8 +32,8 @@ PadOutput pad_output(const PaddedLayout& layout, const py::dtype& dtype, py::han
                      bool zeros_help);
 
 // Reads flat lists of plain numbers, or returns None if they are not that. Without a dtype, the
-// first number's type decides.
+// first number's type decides. `in_place` puts each where it belongs in a new padded array.
 py::object read_lists(py::handle lists, py::handle dtype, py::handle may_guess_integers,
-                      const PadRule& rule);
+                      const PadRule& rule, py::handle in_place);
 
 }  // namespace meshwright::inline v1::python

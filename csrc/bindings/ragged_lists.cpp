@@ -1,9 +1,10 @@
-// Reads lists of Python numbers straight into an array of the padded shape.
+// Reads lists of Python numbers straight into an array of the padded shape, or end to end.
 //
 // No Python code runs while a list is read, so it cannot change meanwhile. Anything unusual, a
 // value that does not fit included, is left to the general path, which has the words for it.
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "ragged.hpp"
@@ -58,39 +59,52 @@ bool read_row(PyObject* row, std::int64_t size, T* out) {
   return true;
 }
 
-// The rule sees the sizes first, so that nothing is read which it would cut or refuse.
-template <typename T>
-py::object read_as(const py::tuple& rows, const PadRule& rule, Ragged& entries) {
-  entries.item_bytes = sizeof(T);
+// Room for the numbers: the padded array itself, or else no more than they fill.
+RaggedObject make_room(Ragged entries, const py::dtype& dtype, const PadRule& rule, bool in_place) {
+  entries.item_bytes = dtype.itemsize();
   const PaddedLayout layout = rule.fit(entries);
-  auto [array, destination] = pad_output(layout, py::dtype::of<T>(), py::none(), true);
-  entries.memory = bytes_of(array);
-  const std::int64_t width = layout.bounds[0];
-  T* row = values_of<T>(array).data();
-  for (std::size_t i = 0; i < entries.data.size(); ++i, row += width) {
-    const std::int64_t size = entries.sizes[i];
-    T* const start = layout.pad_left ? row + width - size : row;
-    if (!read_row(PyTuple_GET_ITEM(rows.ptr(), i), size, start)) return py::none();
-    entries.data[i] = reinterpret_cast<const std::byte*>(start);
+  RaggedObject batch{.dtype = dtype};
+  if (in_place) {
+    const PadOutput output = pad_output(layout, dtype, py::none(), true);
+    batch.owner = output.array;
+    batch.in_place = output.destination;
+  } else {
+    const py::ssize_t total = std::reduce(entries.sizes.begin(), entries.sizes.end());
+    batch.owner = new_array(dtype, std::array{total});
   }
-  return py::cast(RaggedObject{.entries = std::move(entries),
-                               .dtype = array.dtype(),
-                               .owner = array,
-                               .in_place = destination});
+  entries.memory = bytes_of(batch.owner);
+  const std::byte* row = entries.memory.data();
+  for (std::size_t i = 0; i < entries.data.size(); ++i) {
+    const std::int64_t size = entries.sizes[i], width = in_place ? layout.bounds[0] : size;
+    entries.data[i] = row + (layout.pad_left ? width - size : 0) * entries.item_bytes;
+    row += width * entries.item_bytes;
+  }
+  batch.entries = std::move(entries);
+  return batch;
 }
 
+template <typename T>
+bool read_rows(const py::tuple& rows, const Ragged& entries) {
+  for (std::size_t i = 0; i < entries.data.size(); ++i) {
+    T* const start = reinterpret_cast<T*>(const_cast<std::byte*>(entries.data[i]));
+    if (!read_row(PyTuple_GET_ITEM(rows.ptr(), i), entries.sizes[i], start)) return false;
+  }
+  return true;
+}
+
+using RowReader = bool (*)(const py::tuple&, const Ragged&);
+
 template <typename T, typename... Others>
-py::object read_as_one_of(py::handle dtype, const py::tuple& rows, const PadRule& rule,
-                          Ragged& entries) {
-  if (dtype.equal(py::dtype::of<T>())) return read_as<T>(rows, rule, entries);
-  if constexpr (sizeof...(Others) > 0) return read_as_one_of<Others...>(dtype, rows, rule, entries);
-  return py::none();
+RowReader reader_among(py::handle dtype) {
+  if (dtype.equal(py::dtype::of<T>())) return &read_rows<T>;
+  if constexpr (sizeof...(Others) > 0) return reader_among<Others...>(dtype);
+  return nullptr;
 }
 
 }  // namespace
 
 py::object read_lists(py::handle lists, py::handle dtype, py::handle may_guess_integers,
-                      const PadRule& rule) {
+                      const PadRule& rule, py::handle in_place) {
   const py::tuple rows = to_items(lists, "arrays");
   Ragged entries;
   entries.sizes.resize(rows.size());
@@ -105,13 +119,19 @@ py::object read_lists(py::handle lists, py::handle dtype, py::handle may_guess_i
   }
   entries.data.resize(rows.size());
   if (first_type != &PyLong_Type && first_type != &PyFloat_Type) return py::none();
-  if (!dtype.is_none()) {
-    return read_as_one_of<std::int32_t, std::int64_t, float, double, std::uint32_t, std::uint16_t,
-                          std::int16_t, std::uint8_t>(dtype, rows, rule, entries);
+  auto wanted = py::reinterpret_borrow<py::object>(dtype);
+  if (wanted.is_none()) {
+    const bool is_float = first_type == &PyFloat_Type;
+    if (!is_float && !to_bool(may_guess_integers, "may_guess_integers")) return py::none();
+    wanted = is_float ? py::dtype::of<double>() : py::dtype::of<std::int64_t>();
   }
-  if (first_type == &PyFloat_Type) return read_as<double>(rows, rule, entries);
-  if (!to_bool(may_guess_integers, "may_guess_integers")) return py::none();
-  return read_as<std::int64_t>(rows, rule, entries);
+  const RowReader read = reader_among<std::int32_t, std::int64_t, float, double, std::uint32_t,
+                                      std::uint16_t, std::int16_t, std::uint8_t>(wanted);
+  if (read == nullptr) return py::none();
+  // The rule sees the sizes first, so that nothing is read which it would cut or refuse.
+  RaggedObject batch = make_room(std::move(entries), wanted, rule, to_bool(in_place, "in_place"));
+  if (!read(rows, batch.entries)) return py::none();
+  return py::cast(std::move(batch));
 }
 
 }  // namespace meshwright::inline v1::python

@@ -73,3 +73,15 @@ TEST_CASE("read, decide, write") {
   CHECK(batch.overlaps(std::as_bytes(std::span(values).last(1))));
   CHECK(!batch.overlaps(std::as_bytes(std::span(out))));
 }
+
+TEST_CASE("a ragged batch whose parts disagree is refused") {
+  const std::vector<std::byte> bytes(3);
+  const std::vector<std::int64_t> zero{0};
+  CHECK(kind_of([&] { Ragged::from_offsets(bytes, zero, 4, zero); }) == "length_mismatch");
+  Ragged batch{.data = {bytes.data(), bytes.data()}};
+  CHECK(kind_of([&] { batch.overlaps(bytes); }) == "length_mismatch");
+  CHECK(kind_of([&] { PadRule().fit(batch); }) == "length_mismatch");
+  batch.sizes = {1, 1};
+  batch.strides = {1};
+  CHECK(kind_of([&] { batch.overlaps(bytes); }) == "length_mismatch");
+}

@@ -206,6 +206,21 @@ def test_lists_are_read_no_further_than_the_rule_keeps():
         shapes.pad(endless)
 
 
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_lists_go_into_out_with_no_second_padded_array(side):
+    lists, out = [[1, 2], [], [3]], np.empty((3, 2**20), np.int32)
+    tracemalloc.start()
+    try:
+        shapes.pad(lists, 2**20, -1, out, side=side)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < out.nbytes / 100
+    assert_array_equal(out, shapes.pad(lists, 2**20, -1, side=side)[0])
+    with refused("bad_out"):
+        shapes.pad([[1]], 2**36, out=out)
+
+
 def test_values_with_offsets_are_cut_along_inner_dimensions():
     values = np.arange(24).reshape(4, 3, 2)
     padded, sizes = shapes.pad_values(values, [0, 3, 4], (2, 2, 1), -1, truncate=True)

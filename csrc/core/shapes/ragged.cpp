@@ -36,6 +36,8 @@ Ragged Ragged::from_offsets(std::span<const std::byte> values, std::span<const s
                             std::int64_t item_bytes, std::span<const std::int64_t> offsets) {
   if (shape.empty() || item_bytes < 1)
     refuse("bad_shape", "the values need at least one axis, and elements of at least one byte");
+  if (values.size() % item_bytes != 0)
+    refuse("length_mismatch", values.size(), " bytes do not make elements of ", item_bytes);
   check_same_length("the values and their shape", values.size() / item_bytes,
                     count_elements(shape));
   Ragged batch{.rank = shape.size(), .item_bytes = item_bytes, .memory = values};
@@ -69,6 +71,8 @@ std::vector<std::int64_t> Ragged::largest() const {
 
 bool Ragged::overlaps(std::span<const std::byte> other) const {
   if (!memory.empty()) return overlap(memory, other);
+  check_same_length("sizes", sizes.size(), data.size() * rank);
+  if (!strides.empty()) check_same_length("strides", strides.size(), sizes.size());
   for (std::size_t entry = 0; entry < data.size(); ++entry) {
     if (overlap(reach_of(*this, entry), other)) return true;
   }

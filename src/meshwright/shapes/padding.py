@@ -88,8 +88,10 @@ def pad(
     rule, (wanted, list_dtype) = _rule(bounds, multiple, truncate, side), _dtypes(dtype, out)
     if entries := items(arrays, "arrays"):
         # A float that is cut off unread would have made the batch float, and so allowed the fill.
-        may_guess_integers = not truncate or type(fill) is int
-        batch = read_entries(entries, rule, wanted, list_dtype, may_guess_integers)
+        may_guess = not truncate or type(fill) is int
+        batch = read_entries(
+            entries, rule, wanted, list_dtype, may_guess_integers=may_guess, in_place=out is None
+        )
     else:
         rank = getattr(out, "ndim", 2) - 1 if _is_single(bounds) else len(items(bounds, "bounds"))
         batch = _core.read_values(np.empty((0,) * max(rank, 1), list_dtype), [0])

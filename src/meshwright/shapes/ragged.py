@@ -20,17 +20,19 @@ def read_entries(
     rule: PadRule,
     dtype: DType | None,
     list_dtype: DType | None,
+    *,
     may_guess_integers: bool,
+    in_place: bool,
 ) -> Ragged:
-    """Read arrays where they lie, and flat lists into their places; convert others first.
+    """Read arrays where they lie, and flat lists natively; convert others first.
 
-    There must be an entry. The reader of lists skips what the rule would cut.
-    `uniform_arrays` explains the dtypes.
+    There must be an entry. The reader of lists skips what the rule would cut, and with `in_place`
+    writes straight into a new padded array. `uniform_arrays` explains the dtypes.
     """
     if isinstance(entries[0], np.ndarray):
         batch = _core.read_arrays(entries, dtype)
     else:
-        batch = _core.read_lists(entries, list_dtype, may_guess_integers, rule)
+        batch = _core.read_lists(entries, list_dtype, may_guess_integers, rule, in_place)
     if batch is None:
         batch = _core.read_arrays(uniform_arrays(entries, dtype, list_dtype), dtype)
     if batch is None:
