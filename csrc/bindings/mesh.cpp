@@ -49,7 +49,7 @@ py::array rows_of(const Groups& groups) {
 }
 
 py::array groups_along(const Mesh& self, handle axes) {
-  if (PyUnicode_Check(axes.ptr()) || is_integer(axes))
+  if (PyUnicode_Check(axes.ptr()) || is_integer(axes) || (is_array(axes) && dims_of(axes).empty()))
     return rows_of(self.groups(std::array{to_axis(self, axes)}));
   std::vector<std::int32_t> numbers;
   for (const handle axis : to_ordered_items(axes, "axes")) numbers.push_back(to_axis(self, axis));

@@ -7,6 +7,7 @@ import random
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import meshwright as mw
@@ -60,6 +61,7 @@ def test_copies_and_snapshots_decide_as_the_original_does(pool, seed):
     _, down = churn(pool, seed, 200)
     twins = [pool.copy(), copy.copy(pool), copy.deepcopy(pool), pickle.loads(pickle.dumps(pool))]
     twins.append(type(pool).from_bytes(pool.to_bytes()))
+    twins.append(type(pool).from_bytes(np.frombuffer(pool.to_bytes(), np.uint8)))
     want = churn(pool, -1, 200, down)
     assert any(want[0])
     for twin in twins:
@@ -155,3 +157,10 @@ def test_a_forged_snapshot_is_refused_or_sound():
         pool.mark_up(pool.hosts)
         outcomes.add(pool.num_free_hosts == len(pool.hosts))
     assert outcomes == {"bad_snapshot", True}
+
+
+def test_an_id_too_long_to_print():
+    with refused("unknown_grant"):
+        mw.parse_inventory({"items": []}).grant(10**5000)
+    with refused("bad_slices"):
+        mw.one_slice(mw.topology("v5e-4"), 10**5000)

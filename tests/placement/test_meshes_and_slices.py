@@ -34,6 +34,7 @@ def test_a_plans_mesh():
         "<Mesh (data=8, model=2)>",
     )
     assert mesh.groups("model").tolist() == mesh.groups(-1).tolist() == plan.ids.tolist()
+    assert mesh.groups(np.array(1)).tolist() == mesh.groups(np.array([1])).tolist()
     assert mesh == mw.Mesh(plan.ids, ["data", "model"]) != mw.Mesh(plan.ids)
     assert not mesh.ids.flags.writeable
 
@@ -62,6 +63,8 @@ def test_axes_may_be_named_by_anything():
     topo = mw.topology("v5e-16")
     plan = mw.plan_mesh(topo, {1: 2, "1": 2, "\udc80": 4}, weights={1: 1, "1": 2, "\udc80": 3})
     assert plan.score == mw.plan_mesh(topo, (2, 2, 4), weights=(1, 2, 3)).score
+    assert plan.mesh.axis_names == ("axis0", "1", "axis2")
+    assert mw.plan_mesh(topo, {"axis1": 4, None: 4}).mesh.axis_names == ("axis1", "axis1_")
 
 
 def unlike_slices():

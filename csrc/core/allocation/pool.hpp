@@ -1,4 +1,5 @@
-// An allocator's state: free to read, and written only through apply(). Nothing here locks.
+// An allocator's state: free to read, and written only through apply(). Nothing here locks, and
+// readers need the lock too, since owners() and grants_on() bring a table up to date.
 #pragma once
 
 #include <map>

@@ -31,7 +31,9 @@ def integer(value: Any, what: str, minimum: int | None = None) -> int:
     except TypeError:
         raise wrong_type(what, "an integer", value) from None
     if minimum is not None and number < minimum:
-        raise ArgumentError(f"{what} is {number}; it must be at least {minimum}", "bad_number")
+        raise ArgumentError(
+            f"{what} is {quote(number)}; it must be at least {minimum}", "bad_number"
+        )
     return number
 
 
@@ -50,6 +52,8 @@ def items(value: Any, what: str, *, any_order: bool = False) -> tuple[Any, ...]:
 
 def quote(value: object) -> str:
     """Show a user's value in a message, cut short if it is long."""
+    if isinstance(value, int) and value.bit_length() > 256:  # repr() refuses the longest.
+        return f"{'below -' if value < 0 else 'over '}10**77"
     text = repr(value)
     return text if len(text) <= 80 else f"{text[:77]}..."
 

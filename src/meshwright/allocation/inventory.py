@@ -45,7 +45,7 @@ class Inventory:
         # The free nodes of each unit. The last entry is what the table's -1s read.
         self._free = np.array([len(unit.nodes) for unit in self._table.units] + [-1], np.int32)
         self._num_free = len(self._chips)
-        self.mark_down(down)
+        self.mark_down(self._chips.keys() & down)
 
     @property
     def nodes(self) -> list[str]:

@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._base.checks import instance, integer, items, wrong_type
 from ..catalogue.hardware import parse_shape
 from ..errors import FormatError
@@ -30,7 +32,7 @@ def write(snapshot: Snapshot) -> bytes:
 
 
 def read(data: bytes) -> Snapshot:
-    if not isinstance(data, bytes | bytearray | memoryview):
+    if not isinstance(data, bytes | bytearray | memoryview | np.ndarray):
         raise wrong_type("data", "bytes", data)
     data = bytes(data)
     body, start = data[:-4], len(MAGIC) + 1

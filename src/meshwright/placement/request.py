@@ -64,9 +64,16 @@ def default_names(rank: int) -> tuple[str, ...]:
 
 
 def names_as_text(names: tuple[Hashable, ...]) -> tuple[str, ...]:
-    """JAX lets anything name an axis. A Mesh takes text, or else has the default names."""
-    texts = tuple([name for name in names if isinstance(name, str) and name.isprintable()])
-    return texts if len(texts) == len(names) else default_names(len(names))
+    """JAX lets anything name an axis. In a Mesh, one that plain text does not has its default."""
+    texts = []
+    for name, text in zip(names, default_names(len(names)), strict=True):
+        if isinstance(name, str) and name.isprintable():
+            text = name
+        else:
+            while text in names:
+                text += "_"
+        texts.append(text)
+    return tuple(texts)
 
 
 def axis_number(axis: object, names: tuple[str, ...]) -> int:

@@ -10,7 +10,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import instance, integer, items, wrong_type
+from .._base.checks import instance, integer, items, quote, wrong_type
 from .._core import SliceTable, Topology
 from ..errors import ArgumentError
 from . import stored
@@ -126,7 +126,9 @@ def one_slice(found: Topology | MultiSlice, slice_id: int | None = None) -> Topo
     if slice_id is not None and integer(slice_id, "slice_id") in numbers:
         return found[numbers.index(slice_id)]
     problem = (
-        f"there are {len(found)} slices" if slice_id is None else f"no slice has id {slice_id}"
+        f"there are {len(found)} slices"
+        if slice_id is None
+        else f"no slice has id {quote(slice_id)}"
     )
     raise ArgumentError(
         f"{problem}; choose one with slice_id, from {min(numbers)} to {max(numbers)}", "bad_slices"
