@@ -106,7 +106,7 @@ py::array output_array(py::handle out, std::string_view operation, const py::dty
   PyObject* const given = fields(out).descr;
   if (given != dtype.ptr() && !NumPy::get().PyArray_EquivTypes_(given, dtype.ptr())) {
     refuse("bad_out", operation, ": out has dtype ", std::string(py::str(given)), "; it must be ",
-           std::string(py::str(dtype)));
+           std::string(py::str(py::handle(dtype))));
   }
   if (!std::ranges::equal(dims_of(out), dims)) {
     refuse("bad_out", operation, ": out has shape ", detail::tuple_text(dims_of(out)),
