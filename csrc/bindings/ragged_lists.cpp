@@ -34,7 +34,7 @@ bool read_number(PyObject* item, T& result) {
     }
   }
   if constexpr (std::is_floating_point_v<T>) {
-    if (PyFloat_CheckExact(item)) {
+    if (PyFloat_CheckExact(item)) [[likely]] {
       const double value = PyFloat_AS_DOUBLE(item);
       result = static_cast<T>(value);
       return std::isinf(result) == std::isinf(value);
