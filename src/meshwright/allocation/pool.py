@@ -59,7 +59,6 @@ class Pool(Protocol[GrantT]):
         """Write a versioned, checksummed snapshot, which the class's `from_bytes` restores."""
 
 
-@runtime_checkable
 class Reserving(Protocol):
     """What backfill needs besides: a pool that knows when jobs end, and can hold a place."""
 

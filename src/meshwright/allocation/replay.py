@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -70,7 +70,8 @@ class Replay:
 class _Simulation:
     def __init__(self, pool: Pool[Any], jobs: Sequence[Job], backfill: bool) -> None:
         self.pool, self.jobs, self.backfill = pool, jobs, backfill
-        self.reserving = pool if isinstance(pool, Reserving) else None
+        # From Python 3.12, isinstance() would miss a wrapper that forwards with __getattr__.
+        self.reserving = cast(Reserving, pool) if hasattr(pool, "reserve") else None
         if backfill and not self.reserving:
             raise ArgumentError("backfill needs a pool that takes reservations", "unimplemented")
         self.result = Replay(pool.num_chips, jobs[-1].arrival)
