@@ -19,7 +19,8 @@ def transaction(path: Path, what: str, *, write: bool = False) -> Iterator[sqlit
     No connection outlives the block, so threads and forks need no care.
     """
     try:
-        with contextlib.closing(sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None)) as db:
+        db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+        with contextlib.closing(db):
             db.execute("PRAGMA synchronous = EXTRA")
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield db
