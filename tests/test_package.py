@@ -70,6 +70,13 @@ def test_a_name_loads_only_what_it_needs():
     assert set(dir(mw.jax)) == set(mw.jax.__all__)
 
 
+def test_the_modules_of_jax_are_its_attributes():
+    names = ["admission", "aot", "cache_hook", "mesh", "system"]
+    uses = "; ".join(f"meshwright.jax.{name}" for name in names)
+    loaded = modules_loaded_by(f"import meshwright.jax; {uses}")
+    assert {f"meshwright.jax.{name}" for name in names} <= loaded
+
+
 def test_old_module_paths_load_nothing_until_they_are_used():
     scan = "import meshwright, inspect; inspect.getmodule(compile('', 'nowhere', 'exec'))"
     assert "meshwright.slices" not in modules_loaded_by(scan)

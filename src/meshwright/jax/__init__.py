@@ -36,6 +36,7 @@ _HOMES = {
     "create_hybrid_device_mesh": ".mesh",
     "make_mesh": ".mesh",
     "JaxSystem": ".system",
+    **{name: f".{name}" for name in ("admission", "aot", "cache_hook", "mesh", "system")},
 }
 
 if not TYPE_CHECKING:
