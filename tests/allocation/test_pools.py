@@ -132,6 +132,12 @@ def test_damage_to_an_inventorys_snapshot_is_found():
                 mw.Inventory.from_bytes(damaged)
 
 
+@pytest.mark.parametrize("number", [-1, 2**62])
+def test_an_array_of_one_number_is_not_a_length(number):
+    with refused("bad_snapshot"):
+        mw.Inventory.from_bytes(np.array(number))
+
+
 def test_a_forged_snapshot_is_refused_or_sound():
     """The checksum is right, and one value of the JSON is wrong."""
 

@@ -34,7 +34,7 @@ def write(snapshot: Snapshot) -> bytes:
 def read(data: bytes) -> Snapshot:
     if not isinstance(data, bytes | bytearray | memoryview | np.ndarray):
         raise wrong_type("data", "bytes", data)
-    data = bytes(data)
+    data = data.tobytes() if isinstance(data, np.ndarray) else bytes(data)
     body, start = data[:-4], len(MAGIC) + 1
     if not body.startswith(MAGIC) or len(body) < start:
         raise _damaged("it does not start as one does")
