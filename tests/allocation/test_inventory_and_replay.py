@@ -47,6 +47,13 @@ def test_the_partition_tree():
     assert (joined.partition_ids, len(joined.nodes)) == (("a/16/0", "b/16/0"), 32)
 
 
+def test_a_down_node_of_no_slice_is_left_out():
+    labels = {"cloud.google.com/gke-tpu-accelerator": "tpu7x"}
+    stray = {"metadata": {"name": "stray", "labels": labels}}
+    inventory = mw.parse_inventory({"items": [stray, *cube_nodes("a")]})
+    assert (inventory.down_nodes, inventory.num_free_hosts) == ([], 16)
+
+
 @pytest.mark.parametrize("text", ["[]", '{"items": [{}]}', '{"items": 3}'])
 def test_other_json_is_refused(text):
     with refused("bad_field", "kubectl"):

@@ -50,8 +50,7 @@ def parse_inventory(data: str | bytes | Mapping[str, Any]) -> Inventory:
         if node.name == following.name:
             raise FormatError(f"the node {quote(node.name)} is listed twice", "contradiction")
     units = [*_partitions(nodes), *_static_slices(nodes)]
-    granted = {name for unit in units for name in unit.nodes}
-    down = [node.name for node in nodes if not node.usable and node.name in granted]
+    down = [node.name for node in nodes if not node.usable]
     return Inventory(units, down, {node.name: node.chips for node in nodes})
 
 
