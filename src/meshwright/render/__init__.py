@@ -1,5 +1,6 @@
-"""Pictures, drawn with matplotlib (the `plot` extra). None uses or changes its global state."""
+"""Pictures, drawn with matplotlib (the `plot` extra), without pyplot."""
 
+from .canvas import Picture
 from .plan import draw_plan
 
-__all__ = ["draw_plan"]
+__all__ = ["Picture", "draw_plan"]

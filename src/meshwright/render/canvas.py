@@ -4,11 +4,38 @@ from __future__ import annotations
 
 import io
 import os
+import threading
 from typing import Any
 
 from .._base.checks import require
 from .._base.files import StrPath, write_bytes
 from ..errors import ArgumentError
+
+DPI = 110
+
+# Text stays text, and equal figures give equal files. matplotlib reads these only from its global
+# settings, so they are changed for the length of one save. The lock keeps one thread from taking
+# another's change for the user's own setting.
+_SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "plan"}
+_saving = threading.Lock()
+
+
+class Picture:
+    """A drawing that a notebook shows as a cell's result. `draw_plan` makes one."""
+
+    def __init__(self, figure: Any) -> None:
+        self._figure = figure
+
+    def save(self, path: StrPath) -> None:
+        """Write a PNG or an SVG, as the name's ending says, whole or not at all."""
+        save(self._figure, path)
+
+    def _repr_png_(self) -> bytes:
+        return _encode(self._figure, "png")
+
+    def __repr__(self) -> str:
+        width, height = self._figure.get_size_inches() * DPI
+        return f"<Picture of {width:.0f}x{height:.0f} pixels>"
 
 
 def image_format(path: StrPath) -> str:
@@ -22,16 +49,23 @@ def matplotlib(module: str) -> Any:
     return require(f"matplotlib.{module}", "plot", "drawing")
 
 
-def new_figure(width: float, height: float) -> Any:
-    return matplotlib("figure").Figure(figsize=(width, height), layout="constrained")
-
-
-def plain(text: str) -> dict[str, Any]:
-    """Return title keywords under which a user's text stays text, and is never read as maths."""
-    return {"label": "".join(c if c.isprintable() else "?" for c in text), "parse_math": False}
+def new_figure(width: float, height: float, layout: str = "constrained") -> Any:
+    return matplotlib("figure").Figure(figsize=(width, height), layout=layout)
 
 
 def save(figure: Any, path: StrPath) -> None:
+    write_bytes(path, _encode(figure, image_format(path)))
+
+
+def _encode(figure: Any, kind: str) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format=image_format(path), dpi=110)
-    write_bytes(path, image.getvalue())
+    settings = require("matplotlib", "plot", "drawing").rcParams
+    changes = _SVG_SETTINGS if kind == "svg" else {}
+    with _saving:
+        before = {key: settings[key] for key in changes}
+        settings.update(changes)
+        try:
+            figure.savefig(image, format=kind, dpi=DPI, metadata={"Date": None})
+        finally:
+            settings.update(before)
+    return image.getvalue()

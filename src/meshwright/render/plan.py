@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,147 +14,178 @@ from .._base.checks import instance
 from .._base.files import StrPath
 from .._core import Topology
 from ..errors import LimitError
-from ..placement import AxisScore, MeshPlan
-from . import canvas
+from ..placement import MeshPlan
+from . import canvas, captions, diagrams, panels
+from .canvas import Picture
+from .links import Links, all_links, busier_way, chips_of, ring_links
+from .page import RING_COLOURS, SLATE, Page
+from .view import PANEL_WIDTH, View, view_including, view_of_ring
 
 MAX_CHIPS = 32768
-_GREY = "#c3c8cf"
-_RING_COLOURS = ("#d1495b", "#00798c", "#edae49", "#6a4c93")
+_MOST_AXES, _MOST_CROSSINGS, _MOST_COLUMNS = 8, 4, 4
+_MARGIN, _GUTTER = 0.3, 0.45  # Inches.
+_NARROWEST = 6.4
+
+# Draws from a left and a top edge, and returns its bottom edge.
+_Cell = Callable[[float, float], float]
 
 
-class Projection:
-    """Lays a slice's z layers side by side, so that no chip hides another."""
+class _Axis(NamedTuple):
+    """What is drawn of one logical axis, within the first slice."""
 
-    def __init__(self, topology: Topology) -> None:
-        self.topology = topology
-        x, y, z = topology.bounds
-        self.columns = min(z, math.ceil(math.sqrt(z * (y + 1.5) / (x + 1.5))))
-        self.pitch = np.array([x + 1.5, -(y + 1.5)])
-        self.size = abs(self.pitch) * [self.columns, math.ceil(z / self.columns)]
-        self.chips = np.indices(topology.bounds).reshape(3, -1).T
-
-    def __call__(self, chips: NDArray[Any]) -> NDArray[Any]:
-        rows, columns = np.divmod(chips[..., 2].astype(int), self.columns)
-        points: NDArray[Any] = chips[..., :2] + np.stack([columns, rows], axis=-1) * self.pitch
-        return points
-
-    def far_ends(self, chips: NDArray[Any], axis: int) -> NDArray[Any]:
-        """Return the chip that the link up `axis` leads to, from each of these."""
-        bounds = np.array(self.topology.bounds)
-        far: NDArray[Any] = chips + np.eye(3, dtype=int)[axis]
-        if self.topology.twisted and bounds[axis] < bounds.max():
-            far += np.outer(far[:, axis] == bounds[axis], bounds // 2 * (bounds == bounds.max()))
-        far %= bounds
-        return far
-
-    def strokes(self, chips: NDArray[Any], axis: int) -> NDArray[Any]:
-        """Return two half-strokes for the link that leads up `axis` from each chip.
-
-        Halves meet within a layer, and stick out as stubs at a seam. Links along z are slanted.
-        """
-        half = ((0.5, 0), (0, 0.5), (0.3, 0.3))[axis]
-        near_points, far_points = self(chips), self(self.far_ends(chips, axis))
-        halves = [(near_points, near_points + half), (far_points, far_points - half)]
-        return np.concatenate([np.stack(pair, axis=1) for pair in halves])
+    number: int
+    rings: NDArray[Any]  # The ids of the few that are drawn, a row each.
+    ring_view: View
+    ring_caption: str
+    loads: NDArray[Any]  # Of every link.
+    load_view: View
+    load_caption: str
 
 
-def draw_plan(plan: MeshPlan, path: StrPath) -> None:
-    """Write a PNG or SVG with two panels for each axis: a few of its rings, and its link load.
+@overload
+def draw_plan(plan: MeshPlan, path: None = None) -> Picture: ...
+@overload
+def draw_plan(plan: MeshPlan, path: StrPath) -> None: ...
+def draw_plan(plan: MeshPlan, path: StrPath | None = None) -> Picture | None:
+    """Draw two panels for each axis: a few of its rings, and its link load.
 
-    With several slices it shows the first.
+    Chips lie on a tile for each host. A twist, and each axis that crosses slices, has a diagram
+    of its own. Of several slices the chips of the first are drawn, and of a large slice only the
+    layers that hold a ring and a busiest link; the picture says what it leaves out.
+
+    Args:
+        plan: What `plan_mesh` returned.
+        path: Where to write a PNG or an SVG. Without it the picture is returned, for a notebook
+            to show.
     """
+    if path is None:
+        return _picture(plan)
     canvas.image_format(path)
-    topology, ids = instance(plan, MeshPlan, "plan").first_slice()
+    _picture(plan).save(path)
+    return None
+
+
+def _picture(plan: MeshPlan) -> Picture:
+    topology, _ = instance(plan, MeshPlan, "plan").first_slice()
     if topology.num_chips > MAX_CHIPS:
         raise LimitError(f"pictures show at most {MAX_CHIPS} chips", "too_many_devices")
-    view = Projection(topology)
-    scale = min(max(0.3, 4.2 / view.size.max()), 9 / view.size.max())  # Inches a chip.
-    width, height = np.maximum(view.size * scale, (4.2, 1.5))
-    count = max(1, len(plan.score.axes))
-    figure = canvas.new_figure(count * width + 1, 2 * height + 1.4)
-    panels = figure.subplots(2, count, squeeze=False)
-    for panel in panels.flat:
-        _draw_chips(panel, view, scale)
-    busiest = max((axis.link_load for axis in plan.score.axes), default=0)
-    lines = None
-    for axis, (top, bottom) in zip(plan.score.axes, panels.T, strict=False):
-        _draw_rings(top, view, np.moveaxis(ids, axis.axis, -1).reshape(-1, axis.size), scale)
-        lines = _draw_loads(bottom, view, plan.link_loads(axis.axis), busiest, scale)
-        _add_titles(top, bottom, plan.axis_names[axis.axis], axis, topology.num_devices)
-    if lines is not None:
-        ticks = canvas.matplotlib("ticker").MaxNLocator(integer=True, min_n_ticks=1)
-        figure.colorbar(lines, ax=panels[1], ticks=ticks, shrink=0.7, label="messages on a link")
-    note = "; slanted strokes are links along z" if topology.bounds[2] > 1 else ""
-    figure.suptitle(
-        f"cost {plan.cost:.3f}, lower bound {plan.score.lower_bound:.3f}{note}", size=10
+    links = all_links(topology)
+    by_weight = [score.axis for score in sorted(plan.score.axes, key=lambda score: -score.weight)]
+    axes = [_study(plan, axis, links) for axis in sorted(by_weight[:_MOST_AXES])]
+    crossings = [axis for axis, count in enumerate(plan.slice_shape) if count > 1]
+
+    bands = math.ceil(len(axes) / _MOST_COLUMNS)
+    columns = math.ceil(len(axes) / bands) if axes else 1
+    page = Page(max(2 * _MARGIN + columns * (PANEL_WIDTH + _GUTTER) - _GUTTER, _NARROWEST))
+    top = _write(page, 0.15, captions.title(plan), 13, weight="bold")
+    top = _write(page, top, captions.subtitle(plan), 10)
+    left_out = captions.omissions(plan, sorted(by_weight[_MOST_AXES:]), crossings[_MOST_CROSSINGS:])
+    top = _write(page, top, left_out, 9, color=SLATE) + 0.15
+
+    cells: list[_Cell] = [
+        partial(diagrams.draw_crossing, page, plan=plan, axis=axis)
+        for axis in crossings[:_MOST_CROSSINGS]
+    ]
+    if topology.twisted:
+        cells.append(partial(diagrams.draw_twist, page, topology=topology))
+    for start in range(0, len(cells), columns):
+        top = _draw_row(cells[start : start + columns], top)
+
+    if axes:
+        top = _draw_axes(page, top, plan, axes, links, columns)
+        views = [axis.ring_view for axis in axes]
+    else:
+        views = [view_of_ring(topology, np.zeros((1, 3), int))]
+        panels.draw_rings(page, views[0].at(_MARGIN, top), np.empty((0, 1), int), "slice")
+        top += views[0].height + 0.15
+    numbered = any(map(panels.shows_host_numbers, views))
+    key = captions.key(topology, views, numbered=numbered, has_rings=bool(axes))
+    return page.finish(_write(page, top, key, 9, color=SLATE) + 0.12)
+
+
+def _study(plan: MeshPlan, axis: int, links: Links) -> _Axis:
+    topology, ids = plan.first_slice()
+    rings = np.moveaxis(ids, axis, -1).reshape(-1, ids.shape[axis])
+    view = view_of_ring(topology, _chips_on_route(topology, rings[0]))
+    chosen = _choose_rings(view, rings)
+    complete = all(view.shows(_chips_on_route(topology, ring)).all() for ring in chosen)
+
+    loads = busier_way(links, plan.link_loads(axis))
+    busiest = loads.max(initial=0)
+    steps = topology.hop_distances(rings.ravel(), np.roll(rings, -1, axis=1).ravel())
+    return _Axis(
+        number=axis,
+        rings=chosen,
+        ring_view=view,
+        ring_caption=captions.rings(plan, axis, len(chosen), len(rings), complete=complete),
+        loads=loads,
+        load_view=view_including(view, links.near[loads == busiest]),
+        load_caption=captions.loads(busiest, steps.max()),
     )
-    canvas.save(figure, path)
 
 
-def _add_titles(top: Any, bottom: Any, name: str, axis: AxisScore, devices: int) -> None:
-    rings = devices // axis.size
-    shown = min(rings, len(_RING_COLOURS))
-    top.set_title(**canvas.plain(f"{name} = {axis.size}: {shown} of {rings} rings"), size=11)
-    bottom.set_title(f"link load {axis.link_load}, longest step {axis.max_hops}", size=11)
+def _choose_rings(view: View, rings: NDArray[Any]) -> NDArray[Any]:
+    """Return the first ring, and a few of those that the view shows as much of."""
+    seen = view.shows(chips_of(view.topology, rings)).sum(axis=1)
+    rings = rings[seen >= seen[0]]
+    spread = np.unique(np.linspace(0, len(rings) - 1, len(RING_COLOURS), dtype=int))
+    few: NDArray[Any] = rings[spread]
+    if len(view.layers) == 1:
+        return few
+    # Rings that meet cannot be followed from layer to layer.
+    apart = []
+    taken: set[tuple[int, ...]] = set()
+    for ring in few:
+        chips = set(map(tuple, _chips_on_route(view.topology, ring).tolist()))
+        if taken.isdisjoint(chips):
+            apart.append(ring)
+            taken |= chips
+    return np.array(apart)
 
 
-def _draw_chips(panel: Any, view: Projection, scale: float) -> None:
-    panel.set_aspect("equal")
-    panel.set_axis_off()
-    panel.scatter(*view(view.chips).T, s=(12 * scale) ** 2, c="#4a5160", linewidths=0, zorder=3)
-    _, height, layers = view.topology.bounds
-    for z in range(layers if layers > 1 else 0):
-        x, y = view(np.array([-0.4, height - 0.35, z]))
-        panel.text(x, y, f"z = {z}", size=min(9, 45 * scale), color="#4a5160")
-
-
-def _add_lines(panel: Any, segments: Any, **style: Any) -> Any:
-    lines = canvas.matplotlib("collections").LineCollection(segments, **style)
-    panel.add_collection(lines)
-    panel.autoscale_view()
-    return lines
-
-
-def _draw_rings(panel: Any, view: Projection, rings: NDArray[Any], scale: float) -> None:
-    """Draw the routes of a few rings, each nudged aside so that shared links show."""
-    topology = view.topology
-    chosen = np.unique(np.linspace(0, len(rings) - 1, len(_RING_COLOURS)).astype(int))
-    for turn, (ring, colour) in enumerate(zip(rings[chosen], _RING_COLOURS, strict=False)):
-        nudge = 0.07 * (turn - (len(chosen) - 1) / 2) * np.array([1, -1])
-        routes = [topology.route(a, b) for a, b in zip(ring, np.roll(ring, -1), strict=True)]
-        starts, ends = (np.concatenate([r[part] for r in routes]) for part in np.s_[:-1, 1:])
-        moved = ends - starts
-        # A twisted link also moves along the long axes, but belongs to the shortest that changes.
-        axes = np.where(moved != 0, topology.bounds, np.inf).argmin(axis=1)
-        along = moved[np.arange(len(moved)), axes]
-        lower = np.where(((along == 1) | (along < -1))[:, None], starts, ends) - topology.origin
-        for axis in range(3):
-            strokes = view.strokes(lower[axes == axis], axis) + nudge
-            _add_lines(panel, strokes, colors=colour, linewidths=6 * scale)
-        members = view(topology.ids_to_coords(ring)[:, :3] - topology.origin) + nudge
-        panel.scatter(*members.T, s=(24 * scale) ** 2, c=colour, linewidths=0, zorder=4)
-
-
-def _draw_loads(
-    panel: Any, view: Projection, loads: NDArray[Any], busiest: int, scale: float
-) -> Any:
-    """Colour each link by the busier of its two directions."""
-    topology = view.topology
-    strokes, values = [], []
-    for axis, side in enumerate(topology.bounds):
-        wraps = topology.wrap[axis] and side > 1
-        chips = view.chips[view.chips[:, axis] < side - (not wraps)]
-        far = view.far_ends(chips, axis)
-        load = np.maximum(loads[(*chips.T, 2 * axis)], loads[(*far.T, 2 * axis + 1)])
-        strokes.append(view.strokes(chips, axis))
-        values.append(np.tile(load, 2))
-    segments, load = np.concatenate(strokes), np.concatenate(values)
-    _add_lines(panel, segments[load == 0], colors=_GREY, linewidths=1.5 * scale)
-    levels = max(busiest, 1)
-    colours = canvas.matplotlib("colors")
-    ramp = colours.LinearSegmentedColormap.from_list(
-        "", ["#2a9d8f", "#e9b44c", "#c1121f"], max(levels, 2)
+def _chips_on_route(topology: Topology, ring: NDArray[Any]) -> NDArray[Any]:
+    """Return the chips that a ring touches in order, some more than once."""
+    used = ring_links(topology, ring)
+    return np.concatenate(
+        [chips_of(topology, ring[:1]), np.hstack([used.near, used.far]).reshape(-1, 3)]
     )
-    norm = colours.Normalize(0.5, max(levels, 2) + 0.5)
-    style = {"array": load[load > 0], "cmap": ramp, "norm": norm, "linewidths": 8 * scale}
-    return _add_lines(panel, segments[load > 0], **style)
+
+
+def _draw_axes(
+    page: Page, top: float, plan: MeshPlan, axes: Sequence[_Axis], links: Links, columns: int
+) -> float:
+    """Draw each axis's rings above its loads, then the key to loads, and return where that ends."""
+    busiest = max(int(axis.loads.max(initial=0)) for axis in axes)
+
+    def rings(axis: _Axis, left: float, top: float) -> float:
+        title = captions.axis_title(plan, axis.number)
+        top = page.paragraph(left, top, PANEL_WIDTH, title, 11, weight="bold")
+        view = _caption_view(page, left, top, axis.ring_view, axis.ring_caption)
+        panels.draw_rings(page, view, axis.rings, f"rings-{axis.number}")
+        return view.top + view.height
+
+    def loads(axis: _Axis, left: float, top: float) -> float:
+        view = _caption_view(page, left, top, axis.load_view, axis.load_caption)
+        panels.draw_loads(page, view, links, axis.loads, busiest, f"loads-{axis.number}")
+        return view.top + view.height
+
+    for start in range(0, len(axes), columns):
+        for draw in rings, loads:
+            top = _draw_row([partial(draw, axis) for axis in axes[start : start + columns]], top)
+    return panels.draw_load_key(page, _MARGIN, top - 0.1, busiest) if busiest else top
+
+
+def _caption_view(page: Page, left: float, top: float, view: View, caption: str) -> View:
+    """Write a view's captions, and return it placed below them."""
+    top = page.paragraph(left, top, PANEL_WIDTH, caption, 10)
+    top = page.paragraph(left, top, PANEL_WIDTH, captions.part_shown(view), 8.5, color=SLATE)
+    return view.at(left, top)
+
+
+def _draw_row(cells: Sequence[_Cell], top: float) -> float:
+    pitch = PANEL_WIDTH + _GUTTER
+    return max(cell(_MARGIN + column * pitch, top) for column, cell in enumerate(cells)) + 0.2
+
+
+def _write(page: Page, top: float, text: str, size: float, **style: Any) -> float:
+    return page.paragraph(_MARGIN, top, page.width - 2 * _MARGIN, text, size, **style)
