@@ -190,6 +190,13 @@ def test_a_wide_layer_is_cropped_and_says_so():
     assert "1 of 1 ring, not drawn in full" in lines(picture)
 
 
+def test_a_tall_slice_is_cut_lengthwise_and_says_which_way_is_up():
+    picture = draw_plan(mw.plan_mesh(mw.Topology((2, 6, 48)), [-1]))
+    assert "y runs right, z up." in lines(picture)
+    assert "y up" not in words(picture)
+    assert "left out" not in words(picture)
+
+
 def test_a_view_moves_to_take_in_the_busiest_link():
     view = View(mw.Topology((64, 64, 8)), cut=2, layers=(0,))
     chips = np.array([[63, 60, 5]])
@@ -215,7 +222,7 @@ def test_a_path_and_a_picture_give_the_same_file(tmp_path, kind):
     direct, saved = tmp_path / f"direct.{kind}", tmp_path / f"saved.{kind}"
     picture = draw_plan(plan)
     assert isinstance(picture, Picture)
-    assert repr(picture) == "<Picture of {}x{} pixels>".format(*pixels(picture))
+    assert re.fullmatch(r"<Picture, [\d.]+ by [\d.]+ inches>", repr(picture))
     assert draw_plan(plan, path=direct) is None
     picture.save(saved)
     assert direct.read_bytes() == saved.read_bytes()

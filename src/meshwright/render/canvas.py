@@ -11,7 +11,7 @@ from .._base.checks import require
 from .._base.files import StrPath, write_bytes
 from ..errors import ArgumentError
 
-DPI = 110
+_DPI = 110
 
 # Text stays text, and equal figures give equal files. matplotlib reads these only from its global
 # settings, so they are changed for the length of one save. The lock keeps one thread from taking
@@ -34,8 +34,8 @@ class Picture:
         return _encode(self._figure, "png")
 
     def __repr__(self) -> str:
-        width, height = self._figure.get_size_inches() * DPI
-        return f"<Picture of {width:.0f}x{height:.0f} pixels>"
+        width, height = self._figure.get_size_inches()
+        return f"<Picture, {width:g} by {height:g} inches>"
 
 
 def image_format(path: StrPath) -> str:
@@ -65,7 +65,7 @@ def _encode(figure: Any, kind: str) -> bytes:
         before = {key: settings[key] for key in changes}
         settings.update(changes)
         try:
-            figure.savefig(image, format=kind, dpi=DPI, metadata={"Date": None})
+            figure.savefig(image, format=kind, dpi=_DPI, metadata={"Date": None})
         finally:
             settings.update(before)
     return image.getvalue()

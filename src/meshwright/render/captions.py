@@ -66,9 +66,11 @@ def loads(busiest: int, longest_step: int) -> str:
 
 
 def part_shown(view: View) -> str:
-    """Say which part of the slice a view has, unless it has all."""
+    """Say which part of the slice a view has and which way up, unless it is all and as usual."""
+    across, up = ("xyz"[axis] for axis in view.plane)
+    directions = f"{across} runs right, {up} up."
     if view.is_whole:
-        return ""
+        return "" if view.cut == 2 else directions
     origin, bounds = view.topology.origin, view.topology.bounds
     kept = []
     if left_out := bounds[view.cut] - len(view.layers):
@@ -81,8 +83,7 @@ def part_shown(view: View) -> str:
         if left_out and len(kept) == 1
         else "the other chips"
     )
-    across, up = ("xyz"[axis] for axis in view.plane)
-    return f"Only {' and '.join(kept)}; {rest} left out. {across} runs right, {up} up."
+    return f"Only {' and '.join(kept)}; {rest} left out. {directions}"
 
 
 def landing(view: View, layer: int, shift: NDArray[Any]) -> str:
@@ -136,7 +137,7 @@ def key(topology: Topology, views: Sequence[View], *, numbered: bool, has_rings:
         notes.append("A host may have tiles in several layers.")
     if _has_shared_chips(topology):
         notes.append("A chip that hosts share lies on the tile of its first device.")
-    if all(view.is_whole for view in views):
+    if all(view.is_whole and view.cut == 2 for view in views):
         notes.append("x runs right, y up.")
     if has_rings:
         if sectors(topology) > 1:

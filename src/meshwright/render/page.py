@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -16,7 +15,7 @@ TILE = "#dee4ed"
 TWIST = "#b5179e"
 RING_COLOURS = ("#d1495b", "#00798c", "#e09f1f", "#6a4c93")
 
-POINTS = 72  # In an inch.
+_POINTS = 72  # In an inch.
 
 
 class Page:
@@ -43,19 +42,20 @@ class Page:
             size=size, weight=style.get("weight")
         )
         measure = canvas.matplotlib("textpath").text_to_path.get_text_width_height_descent
+        room = 0.95 * width * _POINTS  # Hinting widens text by a few per cent.
         lines: list[str] = []
         for word in text.split(" ") if text else ():
-            if lines and measure(f"{lines[-1]} {word}", font, False)[0] <= width * POINTS:
+            if lines and measure(f"{lines[-1]} {word}", font, False)[0] <= room:
                 lines[-1] += f" {word}"
             else:
                 lines.append(word)
-        pitch = 1.45 * size / POINTS
+        pitch = 1.45 * size / _POINTS
         for number, line in enumerate(lines):
             self.text(x, top + (number + 0.75) * pitch, line, size, va="baseline", **style)
         return top + len(lines) * pitch
 
     def lines(self, paths: ArrayLike, colours: Any, width: float, **style: Any) -> None:
-        style = {"colors": colours, "linewidths": width * POINTS, **style}
+        style = {"colors": colours, "linewidths": width * _POINTS, **style}
         self._add(self._collections.LineCollection(paths, **style))
 
     def shapes(self, outlines: ArrayLike, colour: str, **style: Any) -> None:
@@ -63,12 +63,12 @@ class Page:
         self._add(self._collections.PolyCollection(outlines, **style))
 
     def dots(self, points: Any, colour: str, diameter: float, **style: Any) -> None:
-        area = (diameter * POINTS) ** 2
+        area = (diameter * _POINTS) ** 2
         self._axes.scatter(*points.T, s=area, c=colour, marker="o", linewidths=0, zorder=1, **style)
 
     def finish(self, height: float) -> canvas.Picture:
         """Cut the sheet off at `height`."""
-        size = [math.ceil(side * 10) / 10 for side in (self.width, height)]  # Whole pixels.
+        size = round(self.width, 1), round(height, 1)
         self._figure.set_size_inches(size)
         self._axes.set(xlim=(0, size[0]), ylim=(size[1], 0))
         return canvas.Picture(self._figure)

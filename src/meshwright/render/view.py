@@ -25,6 +25,7 @@ _SMALLEST_SCALE, _LARGEST_SCALE = 0.11, 0.52
 _GAP, LABEL_HEIGHT = 0.2, 0.17
 
 _MOST_COLUMNS = 6  # Of layers, so that their labels stay apart.
+_MOST_LAYERS = 12  # Of a slice that does not fit. A ring is lost among more.
 _WIDEST = (40, 48)  # Chips across and up one layer, at the smallest scale.
 
 
@@ -132,7 +133,7 @@ def _layers_through(topology: Topology, cut: int, chips: NDArray[Any]) -> View:
     """Take the layers in the order that `chips` reaches them, for as long as they fit."""
     first, *others = dict.fromkeys(chips[:, cut].tolist())
     view = _cropped_around(View(topology, cut, (first,)), chips[0])
-    for layer in others:
+    for layer in others[: _MOST_LAYERS - 1]:
         larger = replace(view, layers=tuple(sorted((*view.layers, layer))))
         if larger.scale < _SMALLEST_SCALE:
             break
