@@ -11,6 +11,7 @@ with atheris.instrument_imports(include=["meshwright"]):
     import meshwright as mw
     from meshwright.allocation import Inventory
     from meshwright.cache import entry
+    from meshwright.placement.reading import read_traffic
     from meshwright.readers import parse_topology
     from meshwright.rpc import messages
 
@@ -42,12 +43,22 @@ def inventory_snapshots(data: bytes) -> None:
     inventory.allocate("2x4")
 
 
+def program_traffic(data: bytes) -> None:
+    """The data is HLO or traffic's JSON."""
+    traffic = read_traffic(data, {"a": 4, "b": 2})
+    try:
+        again = mw.Traffic.from_json(traffic.to_json())
+    except mw.Error as error:
+        raise AssertionError("what was read cannot be stored") from error
+    assert again == traffic
+
+
 def run(data: bytes) -> None:
     with contextlib.suppress(mw.Error):
         PARSER(data)
 
 
-PARSERS = (topology_names, rpc_messages, inventory_snapshots)
+PARSERS = (topology_names, rpc_messages, inventory_snapshots, program_traffic)
 PARSER = {parser.__name__: parser for parser in PARSERS}[os.environ["MESHWRIGHT_FUZZ"]]
 atheris.Setup(sys.argv, run)
 atheris.Fuzz()

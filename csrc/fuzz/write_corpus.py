@@ -18,6 +18,57 @@ for pool in pools:
     pool.mark_down([3])
     pool.reserve((2, 4, 4))
 kinds = ("CPU", "TPU", "TPU_SYSTEM")
+GROUPS = """HloModule m, num_partitions=8
+%all-reduce-scatter (p: s4[8]) -> s4[8] {
+  %p = s4[8]{0:E(4)} parameter(0)
+  ROOT %r = s4[8] all-reduce(%p), replica_groups=[2,4]<=[4,2]T(1,0)
+}
+ENTRY %e {
+  %x = bf16[<=2,3] parameter(0), metadata={op_name="a\\"b"}
+  %f = s4[2] fusion(%x), calls=%all-reduce-scatter
+  %a = f32[8] all-to-all(%x), replica_groups=mesh['a'=4,'b'=2], device_ids=([2,4]T(1,0)) {'a':(1)2}
+  %g = (f32[2], f32[8]) all-gather-start(%x), replica_groups={{0,1},{2,3}}
+  %s = (f32[2], f32[2]) collective-permute-start(%x), source_target_pairs={{0,1}}
+  %d = f32[2] collective-permute-done(%s)
+  %k = f32[2] custom-call(%x), backend_config={"has_communication":true}
+}"""
+LOOP = """HloModule m, num_partitions=8
+test {
+  s = (s32[]) parameter(0)
+  i = s32[] get-tuple-element(s), index=0
+  n = s32[] constant(9)
+  ROOT t = pred[] compare(i, n), direction=LT
+}
+step {
+  s = (s32[]) parameter(0)
+  i = s32[] get-tuple-element(s), index=0
+  g = s32[8] all-gather(i), frontend_attributes={chain_id="0"}
+  n = s32[] constant(2)
+  j = s32[] add(i, n)
+  ROOT t = (s32[]) tuple(j)
+}
+ENTRY e {
+  z = s32[] constant(0)
+  s = (s32[]) tuple(z)
+  w = (s32[]) while(s), condition=test, body=step
+  c = (s32[]) conditional(z, s), branch_computations={step}
+}"""
+TRANSFER = """HloModule m, num_partitions=4
+ENTRY e {
+  x = f32[2] parameter(0)
+  s = (f32[2], u32[], token[]) send(x, t), frontend_attributes={@}
+  r = (f32[4], u32[], token[]) recv(t), frontend_attributes={@}
+}"""
+TARGETS = {"ALL_GATHER": '"{1,2}x{0:3}"', "ONE_TO_ONE": "{{100001->200000}}"}
+transfers = [
+    TRANSFER.replace(
+        "@",
+        f'_xla_host_transfer_rendezvous="r",_xla_megascale_target={target},'
+        f'_xla_megascale_transfer_type="{kind}"',
+    )
+    for kind, target in TARGETS.items()
+]
+stored = mw.read_traffic(GROUPS, {"a": 4, "b": 2})
 samples: dict[str, list[bytes]] = {
     "wire_protos": [
         topo.to_bytes() + b"\x2a\x02\x08\x01",
@@ -34,6 +85,7 @@ samples: dict[str, list[bytes]] = {
     "topology_names": [b"v5p-128", b"v4:4x4x8_twisted", b"v6e-8-1", topo.to_json().encode()]
     + [path.read_bytes() for path in (DATA / "forms").iterdir()],
     "inventory_snapshots": [(DATA / "formats/inventory-v1.bin").read_bytes()[5:-4]],
+    "program_traffic": [text.encode() for text in (GROUPS, LOOP, *transfers, stored.to_json())],
     "rpc_messages": [
         b"\n\3k:0\x18\1",
         b"\xff\xff".join(messages.write_chunks(new_entry("k", [b"a", b"bc"]))),

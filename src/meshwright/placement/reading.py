@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,11 +10,11 @@ from typing import Protocol
 
 from .._base import files
 from .._base.checks import integer, quote, wrong_type
-from ..errors import ArgumentError, Error, FormatError
+from ..errors import ArgumentError, FormatError
 from .hlo import source
 from .hlo.groups import Table
 from .hlo.layout import lay_out
-from .hlo.walk import read_program
+from .hlo.walk import Program, read_program
 from .request import MeshLike, named_sizes
 from .traffic import SliceCounts, Traffic, share_slices
 
@@ -42,71 +43,87 @@ def read_traffic(
             devices shows where they lie; otherwise the default is the first axis larger than 1.
 
     Text names the real devices of some transfers between slices. Unless each slice fills its part
-    of the mesh in the order of its ids, give the `Compiled`, or the mesh with its devices.
+    of the mesh in the order of its ids, give the `Compiled`, the dump, or a mesh with devices.
     """
     if isinstance(hlo, str | bytes):
-        return _read_text(hlo, mesh, across, source.device_ids(mesh))
+        return _on_mesh(_parse(hlo), mesh, across, None)
     if isinstance(hlo, os.PathLike):
         path = Path(os.fsdecode(hlo))
-        return (_read_dump if os.path.isdir(path) else _read_file)(path, mesh, across)
+        if os.path.isdir(path):
+            return _read_dump(path, mesh, across)
+        return _on_mesh(_parse_file(path), mesh, across, source.dumped_device_ids(path))
     if not callable(getattr(hlo, "as_text", None)):
         raise wrong_type("hlo", "HLO text, a path object or a JAX Compiled", hlo)
     text = hlo.as_text()
     if not isinstance(text, str):
         raise ArgumentError("this program's backend does not show its HLO", "unimplemented")
     own = source.meshes_of(hlo)
-    mesh = _choose_mesh(own, mesh)
-    return _read_text(text, mesh, across, source.device_ids(own[0] if own else mesh))
+    device_ids = source.device_ids(own[0]) if own else None
+    return _on_mesh(_parse(text), _choose_mesh(own, mesh), across, device_ids)
 
 
-def _read_text(
-    data: str | bytes, mesh: MeshLike | None, across: SliceCounts, device_ids: Table | None
-) -> Traffic:
-    text = files.decode(source.unpack(data) if isinstance(data, bytes) else data)
+def _parse(data: str | bytes) -> Program | Traffic:
+    text = files.decode(source.unpack(data) if isinstance(data, bytes) else data, lost=files.LOST)
     start = source.module_start(text)
-    if start is None:
-        if "meshwright." not in text or files.json_start(text) is None:
-            raise source.why_not_hlo(text)
-        return _agreeing(Traffic.from_json(text), mesh, across)
-    program = read_program(text[start:])
-    if mesh is None:
-        raise ArgumentError(
-            f"give the mesh that the program was compiled for, such as "
-            f"{{'data': {program.num_partitions}}}; HLO does not name its axes",
-            "bad_arguments",
-        )
-    return lay_out(program, mesh, across, device_ids)
+    if start is not None:
+        return read_program(text[start:].replace(files.LOST, " "))
+    if "meshwright." in text and files.json_start(text) is not None:
+        return Traffic.from_json(text)
+    raise source.why_not_hlo(text)
 
 
-def _read_file(path: Path, mesh: MeshLike | None, across: SliceCounts) -> Traffic:
+def _parse_file(path: Path) -> Program | Traffic:
     data = files.read_bytes(path)
     try:
-        return _read_text(data, mesh, across, source.device_ids(mesh))
+        return _parse(data)
     except FormatError as error:
         raise FormatError(f"{path}: {error}", error.kind) from None
 
 
-def _read_dump(folder: Path, mesh: MeshLike | None, across: SliceCounts) -> Traffic:
-    """A dump holds every program that was compiled, down to the one that made the arguments."""
-    fitting: dict[str, Traffic] = {}
-    misfit = None
-    for path in source.dumped_modules(folder):
-        try:
-            fitting[path.name] = _read_file(path, mesh, across)
-        except Error as error:
-            if error.kind not in ("mesh_size_mismatch", "slices_do_not_divide", "unimplemented"):
-                raise
-            misfit = ArgumentError(
-                f"no module in {folder} fits. In {path.name}, {error}", error.kind
-            )
-    if misfit and not fitting:
-        raise misfit
-    busy = {name: found for name, found in fitting.items() if found.collectives or found.opaque}
-    if len(set(busy.values())) > 1:
+def _on_mesh(
+    found: Program | Traffic, mesh: MeshLike | None, across: SliceCounts, device_ids: Table | None
+) -> Traffic:
+    """`device_ids` are those that the program was compiled for, if they came with it."""
+    if isinstance(found, Traffic):
+        return _agreeing(found, mesh, across)
+    if mesh is None:
         raise ArgumentError(
-            f"several modules in {folder} fit the mesh; name one of {', '.join(busy)}", "ambiguous"
+            f"give the mesh that the program was compiled for, such as "
+            f"{{'data': {found.num_partitions}}}; HLO does not name its axes",
+            "bad_arguments",
         )
-    return next(iter((busy or fitting).values()))
+    return lay_out(
+        found, mesh, across, source.device_ids(mesh) if device_ids is None else device_ids
+    )
+
+
+def _read_dump(folder: Path, mesh: MeshLike | None, across: SliceCounts) -> Traffic:
+    """A dump holds every program that was compiled, down to those that made the arguments."""
+    modules = {path: _parse_file(path) for path in source.dumped_modules(folder)}
+    busy = {
+        path: found
+        for path, found in modules.items()
+        if isinstance(found, Program) and (found.runs or found.opaque)
+    }
+    fitting: dict[Traffic, str] = {}
+    for path, found in (busy or modules).items():
+        try:
+            traffic = _on_mesh(found, mesh, across, source.dumped_device_ids(path))
+            if traffic.num_slices > 1 and "cpu_after_" in path.name:
+                raise ArgumentError("the mesh is larger than the module", "mesh_size_mismatch")
+            fitting.setdefault(traffic, path.name)
+        except ArgumentError as error:
+            if error.kind not in ("mesh_size_mismatch", "slices_do_not_divide"):
+                raise
+            misfit = f"In {path.name}, {error}", error.kind
+    if not fitting:
+        raise ArgumentError(f"no module in {folder} fits the mesh. {misfit[0]}", misfit[1])
+    if busy and len(fitting) > 1:
+        names = ", ".join(fitting.values())
+        raise ArgumentError(
+            f"several modules in {folder} fit the mesh; name one of {names}", "ambiguous"
+        )
+    return max(fitting, key=lambda traffic: math.prod(traffic.shape))
 
 
 def _choose_mesh(own: list[MeshLike], given: MeshLike | None) -> MeshLike | None:

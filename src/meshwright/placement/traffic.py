@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -191,9 +191,9 @@ class Traffic:
         collectives = []
         for number, record in enumerate(document.collectives):
             with traffic_json.blame(f"collective {number}: "):
-                groups = record.get("groups", ())
-                groups = tables[groups] if isinstance(groups, int) else groups
-                collectives.append(Collective(**record | {"groups": groups}))
+                if isinstance(record.get("groups"), int):
+                    record["groups"] = tables[record["groups"]]
+                collectives.append(Collective(**record))
         with traffic_json.blame():
             return cls(
                 document.mesh,
@@ -261,8 +261,8 @@ def frozen_table(groups: ArrayLike) -> NDArray[np.int32]:
     """Return rows that nothing can change. Many collectives can share one such table."""
     if (
         type(groups) is np.ndarray
-        and type(groups.base) is bytes
-        and (groups.dtype, groups.ndim, groups.nbytes) == (np.int32, 2, len(groups.base))
+        and isinstance(base := cast(object, groups.base), bytes)
+        and (groups.dtype, groups.ndim, groups.nbytes) == (np.int32, 2, len(base))
         and groups.flags.c_contiguous
     ):
         return groups

@@ -46,8 +46,8 @@ class CallGraph:
 
     def _link(self, module: Module, computation: Computation) -> list[Computation]:
         called = []
-        for instruction in computation.instructions:
-            if "=" in instruction.rest and (names := _called_names(instruction)):
+        for instruction in computation.notable:
+            if names := _called_names(instruction):
                 self.callees[instruction] = callees = [module.computation(name) for name in names]
                 for callee in callees:
                     self.callers.setdefault(callee, []).append(Caller(computation, instruction))

@@ -90,7 +90,7 @@ class _Layout:
 
         self.names, self.shape = self._fit(mesh, named, device_ids)
         self.num_slices = math.prod(self.shape) // self._per_slice
-        if self.num_slices == 1 or (device_ids is not None and device_ids.min() < IDS_PER_SLICE):
+        if self.num_slices == 1 or not _show_slices(device_ids):
             device_ids = None
         if device_ids is not None and across is None:
             across = dict(zip(self.names, _spans(device_ids.reshape(self.shape)), strict=True))
@@ -112,8 +112,7 @@ class _Layout:
         key = (site.groups, site.kind == PERMUTE, site.between_slices)
         if key not in self._tables:
             tables = self._between_slices(site) if site.between_slices else self._within(site)
-            if site.kind == PERMUTE and any(table.shape[1] != 2 for table in tables):
-                raise damaged(f"{quote(site.name)} does not list pairs of source and target")
+            _check_rows(site, tables)
             self._tables[key] = [frozen_table(table) for table in tables]
         return self._tables[key]
 
@@ -171,7 +170,7 @@ class _Layout:
             raise self._misfit(f"the program was compiled for {device_ids.size} devices")
         if count % self._per_slice:
             raise self._misfit("its size must be that, times the number of slices")
-        if count > self._per_slice == 1 and not named.numbers and device_ids is None:
+        if count > self._per_slice == 1 and not named.numbers and not _show_slices(device_ids):
             raise self._misfit("the program runs on one device")
         slices = count // self._per_slice
         if len(named.numbers) > slices or (named.is_all and len(named.numbers) != slices):
@@ -200,6 +199,19 @@ class _Layout:
             f"num_partitions={self._per_slice}: {reason}",
             "mesh_size_mismatch",
         )
+
+
+def _check_rows(site: Site, tables: list[Table]) -> None:
+    if site.kind == PERMUTE:
+        if any(table.shape[1] != 2 for table in tables):
+            raise damaged(f"{quote(site.name)} does not list pairs of source and target")
+    elif not tables or np.bincount(np.concatenate(tables, axis=None)).max() > 1:
+        raise damaged(f"{quote(site.name)} must have groups, with each device at most once")
+
+
+def _show_slices(device_ids: Table | None) -> bool:
+    """Other devices, such as CPUs, may stand in for those of several slices."""
+    return device_ids is not None and bool(device_ids.min() >= IDS_PER_SLICE)
 
 
 def _count_slices(device_ids: Table) -> int:

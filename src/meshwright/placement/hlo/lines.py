@@ -10,21 +10,22 @@ text at once, so that the rest of the reader can search a line for `key=` and tr
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import FormatError
 
 _QUOTE, _OPEN, _CLOSE, _EQUALS, _NEWLINE, _COMMA, _SPACE, _TILDE = b'"{}=\n, ~'
+_ESCAPE = re.compile(r'\\["\\]')
 _IS_MARK = bytes(byte in b'"{}=\n' for byte in range(256))
 _BLOCK = 1 << 16  # Small enough for the working arrays to stay in the processor's cache.
 
 
 def split_lines(text: str) -> tuple[list[str], NDArray[np.bool_]]:
     """Return the lines, and for each whether it leaves a brace open."""
-    data = bytearray(text, "ascii", "replace")
-    if b"\\" in data:
-        data = data.replace(b"\\\\", b"//").replace(b'\\"', b" '")
+    data = bytearray(_ESCAPE.sub(" '", text) if "\\" in text else text, "ascii", "replace")
     data += b"\n"
     chars = np.frombuffer(data, np.uint8)
     is_mark = np.frombuffer(data.translate(_IS_MARK), np.bool_)

@@ -15,13 +15,15 @@ import re
 from typing import NamedTuple, TypeAlias
 
 from .calls import Caller, CallGraph
-from .module import NAME, NUMBER, Computation, Instruction
+from .module import NUMBER, Computation, Instruction
 
 _STATED = re.compile(r'"known_trip_count"\s*+:\s*+\{\s*+(?:"n"\s*+:\s*+"?([0-9]{1,19})"?\s*+)?\}')
 _INTEGER_TYPE = re.compile(r"([su])(8|16|32|64)\[1?\]")
 _LITERAL = re.compile(r"\{?(-?[0-9]{1,20})\}?\)")
 _SAME_VALUE = ("copy", "copy-done", "bitcast", "reshape", "opt-barrier")
 _MIRRORED = {"LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE", "EQ": "EQ", "NE": "NE"}
+_NEGATED = {"LT": "GE", "LE": "GT", "GT": "LE", "GE": "LT", "EQ": "NE", "NE": "EQ"}
+_DIRECTION = re.compile(f"({'|'.join(_NEGATED)})")
 # Real counters take a few dozen steps to trace. Past this many, the loop is left open.
 _MAX_STEPS = 200
 
@@ -33,6 +35,15 @@ class _Term(NamedTuple):
 
     counter: Path | None
     constant: int
+
+
+class _Comparison(NamedTuple):
+    """`counter + offset` against `limit`."""
+
+    counter: Path
+    offset: int
+    direction: str
+    limit: int
 
 
 class _UnknownError(Exception):
@@ -57,29 +68,58 @@ class _Tracer:
     def trips(self, loop: Caller) -> int:
         condition, body = self._graph.callees[loop.instruction]
         calls: tuple[Caller, ...] = (loop,)
-        inside, test = condition, condition.root
+        inside, test, is_negated = condition, condition.root, False
         while test.opcode != "compare":
             self._take_step()
             if test.opcode in ("fusion", "call"):
                 calls += (Caller(inside, test),)
                 inside = self._graph.callees[test][0]
                 test = inside.root
-            elif test.opcode in _SAME_VALUE:
+            elif test.opcode == "or":
+                test = self._test_of_low_word(inside, test, calls)
+            elif test.opcode in (*_SAME_VALUE, "not"):
+                is_negated ^= test.opcode == "not"
                 test = inside.operand(test, 0)
             else:
                 raise _UnknownError
+        counter, offset, direction, limit = self._comparison(inside, test, calls)
+        direction = _NEGATED[direction] if is_negated else direction
+        after = self._value(body, body.root, counter, (loop,))
+        if after.counter != counter:
+            raise _UnknownError
+        start = self._argument(loop, 0, counter) + offset
+        return _count(start, after.constant, direction, limit, _range_of(inside.operand(test, 0)))
+
+    def _comparison(
+        self, inside: Computation, test: Instruction, calls: tuple[Caller, ...]
+    ) -> _Comparison:
         left, right = (self._value(inside, inside.operand(test, n), (), calls) for n in (0, 1))
-        direction = test.need("direction", NAME)
+        direction = test.need("direction", _DIRECTION)
         if left.counter is None:
-            left, right, direction = right, left, _MIRRORED.get(direction, "")
+            left, right, direction = right, left, _MIRRORED[direction]
         if left.counter is None or right.counter is not None:
             raise _UnknownError
-        after = self._value(body, body.root, left.counter, (loop,))
-        if after.counter != left.counter:
+        return _Comparison(left.counter, left.constant, direction, right.constant)
+
+    def _test_of_low_word(
+        self, inside: Computation, either: Instruction, calls: tuple[Caller, ...]
+    ) -> Instruction:
+        """A TPU splits a 64-bit counter in two, and tests `high < H or (high == H and low < L)`.
+
+        If the high word starts at H, it stays there until the low word wraps.
+        """
+        signed, both = (inside.operand(either, n) for n in (0, 1))
+        if (signed.opcode, both.opcode) != ("compare", "and"):
             raise _UnknownError
-        start = self._argument(loop, 0, left.counter)
-        values = _range_of(inside.operand(test, 0))
-        return _count(start + left.constant, after.constant, direction, right.constant, values)
+        equal, low = (inside.operand(both, n) for n in (0, 1))
+        casts = {inside.operand(signed, n).opcode for n in (0, 1)}
+        if equal.opcode != "compare" or "bitcast-convert" not in casts:
+            raise _UnknownError
+        high = self._comparison(inside, equal, calls)
+        start = self._argument(calls[0], 0, high.counter) + high.offset
+        if (high.direction, high.limit) != ("EQ", start):
+            raise _UnknownError
+        return low
 
     def _value(
         self, inside: Computation, at: Instruction, path: Path, calls: tuple[Caller, ...]
@@ -178,7 +218,7 @@ def _count(start: int, step: int, direction: str, limit: int, values: tuple[int,
         "EQ": gap == 0,
         "NE": gap != 0,
     }
-    if direction in holds and not holds[direction]:
+    if not holds[direction]:
         return 0
     if direction in ("LT", "LE") and step > 0:
         trips = (gap - (direction == "LT")) // step + 1

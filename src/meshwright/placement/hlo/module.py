@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 import numpy as np
@@ -20,6 +21,10 @@ _HEADING = re.compile(r"\s*+(ENTRY\s++)?%?([\w.-]++)")
 _INSTRUCTION = re.compile(
     r"\s*+(ROOT\s++)?%?([\w.-]++)\s*+=\s*+((?:[^ ]++ ++)+?)([a-z][\w-]*+)\((.*)", re.A | re.S
 )
+# The commonest opcodes that neither call nor communicate. The list only saves time.
+_PLAIN = {"add", "bitcast", "broadcast", "constant", "convert", "get-tuple-element", "multiply"}
+_PLAIN |= {"copy", "copy-done", "copy-start", "parameter", "slice-done", "slice-start", "tuple"}
+_PLAIN |= {"and", "compare", "convolution", "dynamic-slice", "maximum", "pad", "slice", "subtract"}
 _COMMENT = re.compile(r"/\*[^*]*+\*/")
 _LAYOUT_OR_DIMS = re.compile(r"\{[^{}]*+\}|\[[^\[\]]*+\]")
 _OPERANDS_END = re.compile(r"\)\s*+(?:,\s*+[\w-]++=|$|//)")
@@ -42,11 +47,10 @@ def attribute(line: str, key: str, form: re.Pattern[str]) -> str | None:
 class Instruction:
     """`%name = shape opcode(rest`."""
 
-    __slots__ = ("_operands", "is_root", "name", "opcode", "rest", "shape")
+    __slots__ = ("_operands", "name", "opcode", "rest", "shape")
 
-    def __init__(self, root: str | None, name: str, shape: str, opcode: str, rest: str) -> None:
-        self.is_root = root is not None
-        self.name, self.shape, self.opcode, self.rest = name, shape, opcode, rest
+    def __init__(self, found: re.Match[str]) -> None:
+        _, self.name, self.shape, self.opcode, self.rest = found.groups()
         self._operands: list[str] | None = None
 
     @property
@@ -71,30 +75,49 @@ class Instruction:
 
 
 class Computation:
-    """Its instructions are in the order of the text, which is the schedule's."""
+    """A computation, whose plain instructions are looked at only if something uses them.
+
+    Attributes:
+        notable: The instructions that might call or communicate, in the order of the schedule.
+    """
 
     def __init__(self, name: str, lines: list[str]) -> None:
-        self.name = name
-        self.instructions: list[Instruction] = []
-        for line in lines:
-            if found := _INSTRUCTION.match(line):
-                self.instructions.append(Instruction(*found.groups()))
-            elif (words := _COMMENT.sub("", line).strip()) and not words.startswith("//"):
-                raise damaged(f"{quote(words)}, in {quote(name)}, is not an instruction")
-        self._by_name = {one.name: one for one in self.instructions}
-        if not self.instructions or len(self._by_name) < len(self.instructions):
-            raise damaged(f"{quote(name)} is empty, or has two instructions of one name")
-        self.root = next(
-            (one for one in reversed(self.instructions) if one.is_root), self.instructions[-1]
-        )
+        self.name, self.lines = name, lines
+        matches = list(filter(None, map(_INSTRUCTION.match, lines)))
+        self._line_of = {found[2]: found.string for found in matches}
+        if not 0 < len(self._line_of) == len(lines):
+            self._check_other_lines()
+        self.notable = [Instruction(found) for found in matches if found[4] not in _PLAIN]
+        self._made = {one.name: one for one in self.notable}
+
+    @functools.cached_property
+    def root(self) -> Instruction:
+        return self._named(self.marked_root() or next(reversed(self._line_of)))
+
+    def marked_root(self) -> str | None:
+        roots = (name for name, line in reversed(self._line_of.items()) if _match(line)[1])
+        return next(roots, None)
 
     def operand(self, user: Instruction, number: int) -> Instruction:
         names = user.operands
         if number >= len(names):
             raise damaged(f"the {user.opcode} {quote(user.name)} has too few operands")
-        if names[number] not in self._by_name:
+        if names[number] not in self._line_of:
             raise damaged(f"{quote(user.name)} uses {quote(names[number])}, which is missing")
-        return self._by_name[names[number]]
+        return self._named(names[number])
+
+    def _named(self, name: str) -> Instruction:
+        if name not in self._made:
+            self._made[name] = Instruction(_match(self._line_of[name]))
+        return self._made[name]
+
+    def _check_other_lines(self) -> None:
+        others = [line for line in self.lines if not _INSTRUCTION.match(line)]
+        for line in others:
+            if (words := _COMMENT.sub("", line).strip()) and not words.startswith("//"):
+                raise damaged(f"{quote(words)}, in {quote(self.name)}, is not an instruction")
+        if not 0 < len(self._line_of) == len(self.lines) - len(others):
+            raise damaged(f"{quote(self.name)} is empty, or has two instructions of one name")
 
 
 class Module:
@@ -136,14 +159,14 @@ class Module:
         self.num_partitions = self._count("num_partitions")
         self.num_replicas = self._count("replica_count")
         self.entry = self.computation(entries[0])
+        if not self.entry.marked_root() and self.is_scheduled:
+            raise cut_short("its ENTRY has no ROOT")
 
     def computation(self, name: str) -> Computation:
         if name not in self._parsed:
             if name not in self._bodies:
                 raise damaged(f"the computation {quote(name)} is called, but missing")
-            self._parsed[name] = found = Computation(name, self._bodies[name])
-            if self.is_scheduled and not found.root.is_root:
-                raise cut_short(f"{quote(name)} has no ROOT")
+            self._parsed[name] = Computation(name, self._bodies[name])
         return self._parsed[name]
 
     def _count(self, key: str) -> int:
@@ -151,3 +174,10 @@ class Module:
         if count < 1:
             raise damaged(f"{key} is 0")
         return count
+
+
+def _match(instruction: str) -> re.Match[str]:
+    """Matches are made again on demand, since keeping them all slows the garbage collector."""
+    found = _INSTRUCTION.match(instruction)
+    assert found
+    return found

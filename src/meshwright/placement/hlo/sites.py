@@ -16,7 +16,6 @@ from .shapes import async_result, shape_bytes
 RAGGED = "ragged-all-to-all"
 
 _KIND_OF = {kind + suffix: kind for kind in KINDS for suffix in ("", "-start")}
-_SOUNDS_COLLECTIVE = ("all-", "collective-", "cross-replica-", "ragged-all-", "reduce-scatter")
 _PAIRS = re.compile(r'"?(\{\s*+\}|\{.*?\}\s*+\})')
 _COMMUNICATES = re.compile(r'"has_communication"\s*+:\s*+true')
 _COMMUNICATES_QUOTED = re.compile(r"'has_communication '\s*+:\s*+true")
@@ -60,9 +59,9 @@ class Sites:
 
     def _scan(self, inside: Computation) -> None:
         wave: Instruction | None = None
-        for one in inside.instructions:
+        for one in inside.notable:
             opcode = one.opcode
-            if not _may_communicate(opcode):
+            if opcode == "fusion":
                 continue
             if opcode == f"{PERMUTE}-start":
                 wave = wave or one
@@ -76,7 +75,7 @@ class Sites:
             elif opcode.startswith("custom-call"):
                 if _has_communication(one):
                     self.opaque.add(one)
-            elif not opcode.endswith(("-done", "-update")):
+            elif _seems_collective(one):
                 self.opaque.add(one)
 
     def _add_collective(
@@ -154,11 +153,11 @@ class Sites:
         self.found[one] = Site(one.name, kind, size, target, between_slices=True)
 
 
-@functools.lru_cache(maxsize=512)
-def _may_communicate(opcode: str) -> bool:
-    return opcode in ("send", "recv", "custom-call", "custom-call-start") or opcode.startswith(
-        _SOUNDS_COLLECTIVE
-    )
+def _seems_collective(one: Instruction) -> bool:
+    """A collective of a kind that we do not model, such as collective-broadcast, has groups."""
+    has_groups = "replica_groups=" in one.rest or "source_target_pairs=" in one.rest
+    is_named_so = one.opcode.startswith(("all-", "collective-"))
+    return (has_groups or is_named_so) and not one.opcode.endswith(("-done", "-update"))
 
 
 def _replica_groups(one: Instruction, kind: str) -> str:
@@ -172,11 +171,11 @@ def _started_in(inside: Computation) -> set[Instruction]:
     """Return the collectives that this fusion starts. It may also carry on others."""
     starts = [
         one
-        for one in inside.instructions
+        for one in inside.notable
         if one.opcode == "custom-call"
         and one.get("custom_call_target", STRING) == "AsyncCollectiveStart"
     ]
-    collectives = {one for one in inside.instructions if one.opcode in _KIND_OF}
+    collectives = {one for one in inside.notable if one.opcode in _KIND_OF}
     taken = {inside.operand(start, n) for start in starts for n in range(len(start.operands))}
     return (collectives & taken or collectives) if starts else set()
 

@@ -21,6 +21,7 @@ from .lines import cut_short
 from .walk import not_compiled
 
 _DUMPED = re.compile(r"after_optimizations(?:\.txt|\.hlo)(?:\.gz|\.xz)?$")
+_ASSIGNED = re.compile(rb"replica_device_ids: ([0-9]{1,18})")
 _STABLEHLO = re.compile(r"module @|func\.func|stablehlo\.|^ML.R")
 _HLO_LINE = re.compile(r"ENTRY |ROOT |\bparameter\([0-9]|replica_groups=")
 
@@ -83,6 +84,16 @@ def dumped_modules(folder: Path) -> list[Path]:
             "unknown_format",
         )
     return found
+
+
+def dumped_device_ids(path: Path) -> Table | None:
+    """Return the device at each position, from the file that libtpu writes beside a module."""
+    config = path.with_name(_DUMPED.sub("hlo_module_config.txt", path.name))
+    if config == path or not config.is_file():
+        return None
+    assignment = files.read_bytes(config).partition(b"\nstatic_device_assignment {")[2]
+    ids = _ASSIGNED.findall(assignment.partition(b"\n}")[0])
+    return np.array([int(number) for number in ids], np.int64) if ids else None
 
 
 def meshes_of(compiled: Any) -> list[Any]:

@@ -86,16 +86,15 @@ def _steps(graph: CallGraph, sites: Sites) -> dict[Computation, list[Site | _Cal
     """Keep of each computation its collectives, its opaque kernels, and the calls to more."""
     steps: dict[Computation, list[Site | _Call | str]] = {}
     totals: dict[Computation, int] = {}
-    notable = {*sites.found, *sites.opaque, *graph.callees}
     for inside in graph.order:
         own: list[Site | _Call | str] = []
         total = 0
-        for one in filter(notable.__contains__, inside.instructions):
+        for one in inside.notable:
             if one in sites.found:
                 own.append(sites.found[one])
             elif one in sites.opaque:
                 own.append(one.name)
-            if any(steps[callee] for callee in graph.callees.get(one, ())):
+            if any(map(steps.get, graph.callees.get(one, ()))):
                 calls = [call for call in _calls(graph, Caller(inside, one)) if steps[call.callee]]
                 total += sum(totals[call.callee] for call in calls)
                 own += calls
@@ -130,9 +129,10 @@ def _nested(outer: Context, call: _Call) -> Context:
 
 def _awaits_partitioning(graph: CallGraph, sites: Sites) -> bool:
     """A finished module is scheduled, but so much is not asked of one written by hand."""
-    every = [one for computation in graph.order for one in computation.instructions]
+    every = [one for computation in graph.order for one in computation.notable]
     calls = (one for one in every if one.opcode == "custom-call")
     targets = (call.get("custom_call_target", STRING) or "" for call in calls)
     if any(target.startswith(_FOR_THE_PARTITIONER) for target in targets):
         return True
-    return not sites.found and any("sharding=" in one.rest for one in every)
+    lines = (line for computation in graph.order for line in computation.lines)
+    return not sites.found and any("sharding=" in line for line in lines)
