@@ -161,6 +161,7 @@ def on_cpu():
     compiled = lowered.compile()
     assert totals(mw.read_traffic(compiled)) == {"all-gather y": 1}
     assert totals(mw.read_traffic(compiled, {"p": 4, "q": 4})) == {"all-gather pq": 1}
+    assert mw.read_traffic(compiled.as_text(), mesh.abstract_mesh) == mw.read_traffic(compiled)
     for other in ({"y": 8, "x": 2}, {"x": 8, "y": 2}, (4, 8)):
         with refused("mesh_size_mismatch"):
             mw.read_traffic(compiled, other)

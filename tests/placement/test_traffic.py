@@ -123,6 +123,13 @@ def test_json_by_hand():
         assert mw.read_traffic(saved) == mw.Traffic.from_json(saved) == mw.Traffic(MESH, want)
 
 
+def test_sorting_the_keys_changes_nothing():
+    traffic = mw.Traffic({"z": 2, "a": 4}, [mw.Collective("all-gather", 8, "z")])
+    assert (
+        mw.Traffic.from_json(json.dumps(json.loads(traffic.to_json()), sort_keys=True)) == traffic
+    )
+
+
 def test_a_table_is_stored_once():
     twice = [mw.Collective(kind, 8, groups=[[1, 0]]) for kind in ("all-gather", "permute")]
     assert json.loads(mw.Traffic(MESH, twice).to_json())["groups"] == [[[1, 0]]]
@@ -156,6 +163,7 @@ ONE = {"kind": "all-reduce", "bytes": 8, "axes": ["data"]}
         ("bad_field", document(mesh=[2, 4])),
         ("bad_field", document(slices={"data": "2"})),
         ("bad_field", document(8)),
+        ("contradiction", document(axis_names=["data"])),
         ("missing_field", document({"kind": "all-reduce", "axes": ["data"]})),
         ("unknown_axis", document(ONE | {"axes": ["dta"]})),
         ("bad_groups", document(ONE | {"groups": [[0, 1]]})),
@@ -204,6 +212,9 @@ JSON_VALUES = st.recursive(
 def test_any_value_in_any_field_is_read_or_refused(value):
     inner = ("kind", "bytes", "axes", "times", "groups", "name", "wave", "open_loop")
     texts = [document(ONE | {key: value}) for key in inner]
-    texts += [document(ONE, **{key: value}) for key in ("mesh", "slices", "opaque", "groups")]
+    texts += [
+        document(ONE, **{key: value})
+        for key in ("mesh", "axis_names", "slices", "opaque", "groups")
+    ]
     for text in texts:
         assert isinstance(outcome(lambda text=text: mw.Traffic.from_json(text)), mw.Traffic | dict)

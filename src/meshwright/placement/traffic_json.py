@@ -15,7 +15,7 @@ FORMAT = "meshwright.traffic"
 VERSION = 1
 
 _NEEDED = ("format", "version", "mesh", "collectives")
-_OPTIONAL = ("slices", "opaque", "groups")
+_OPTIONAL = ("axis_names", "slices", "opaque", "groups")
 _NEEDED_IN_COLLECTIVE = ("kind", "bytes")
 _DEFAULTS = {
     "axes": (),
@@ -44,6 +44,7 @@ def write(document: Document) -> str:
     ]
     slices = {axis: count for axis, count in document.slices.items() if count > 1}
     head = {"format": FORMAT, "version": VERSION, "mesh": document.mesh}
+    head["axis_names"] = list(document.mesh)  # Some tools sort an object's keys.
     head |= {
         key: value for key, value in (("slices", slices), ("opaque", document.opaque)) if value
     }
@@ -79,6 +80,10 @@ def read(text: str | bytes) -> Document:
         for number, record in enumerate(_field(found, "collectives", list))
     ]
     mesh, slices = (_field(found, key, dict) for key in ("mesh", "slices"))
+    order = found.get("axis_names", list(mesh))
+    if not isinstance(order, list) or sorted(order, key=str) != sorted(mesh):
+        raise FormatError(f"axis_names must list the mesh's axes, {list(mesh)}", "contradiction")
+    mesh = {name: mesh[name] for name in order}
     if any(type(count) is not int for count in slices.values()):
         raise FormatError("slices must give whole numbers for axes", "bad_field")
     return Document(mesh, slices, records, _field(found, "opaque", list), tables)

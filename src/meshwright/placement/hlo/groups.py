@@ -30,9 +30,10 @@ _AXIS_NAME = r"('[^']*+'|\w++)"
 _AXIS = re.compile(rf"{_AXIS_NAME}=([0-9]{{1,9}})")
 _AXIS_PART = re.compile(rf"{_AXIS_NAME}(?::\(([0-9]{{1,9}})\)([0-9]{{1,9}}))?")
 
-# How far the value of an attribute reaches, in any of the forms.
+# How far the value of an attribute reaches: a list, and any of the forms.
+LISTED = r"\{(?:[\s,]*+\{[^{}]*+\})*+\s*+\}"
 GROUPS = re.compile(
-    r"(\{\s*+\}|\{.*?\}\s*+\}|mesh\[[^{]*+\{[^}]*+\}|\[[^=]*+=\s*+\[[^\]]*+\](?:T\([^)]*+\))?)"
+    rf"({LISTED}|mesh\[[^{{]*+\{{[^}}]*+\}}|\[[^=]*+=\s*+\[[^\]]*+\](?:T\([^)]*+\))?)"
     r"(?=\s*+(?:,|\}|$|//))"
 )
 

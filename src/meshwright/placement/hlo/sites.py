@@ -9,14 +9,14 @@ from typing import NamedTuple
 from ..traffic import KINDS, PERMUTE
 from . import transfers
 from .calls import CallGraph
-from .groups import GROUPS
+from .groups import GROUPS, LISTED
 from .module import ANYTHING, NAME, STRING, Computation, Instruction
 from .shapes import async_result, shape_bytes
 
 RAGGED = "ragged-all-to-all"
 
 _KIND_OF = {kind + suffix: kind for kind in KINDS for suffix in ("", "-start")}
-_PAIRS = re.compile(r'"?(\{\s*+\}|\{.*?\}\s*+\})')
+_PAIRS = re.compile(f'"?({LISTED})')
 _COMMUNICATES = re.compile(r'"has_communication"\s*+:\s*+true')
 _COMMUNICATES_QUOTED = re.compile(r"'has_communication '\s*+:\s*+true")
 

@@ -108,8 +108,8 @@ def meshes_of(compiled: Any) -> list[Any]:
 
 def device_ids(mesh: Any) -> Table | None:
     """Return the id of the device at each position, if the mesh has devices."""
-    if hasattr(mesh, "device_ids") and not getattr(mesh, "empty", True):
-        ids = mesh.device_ids
-    else:
-        ids = getattr(mesh, "ids", None)
+    try:
+        ids = mesh.ids if hasattr(mesh, "ids") else mesh.device_ids
+    except (AttributeError, ValueError):  # The second is how an abstract mesh of JAX's says no.
+        return None
     return ids.astype(np.int64).ravel() if isinstance(ids, np.ndarray) else None

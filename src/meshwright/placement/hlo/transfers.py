@@ -16,13 +16,13 @@ import numpy as np
 from ..._base.checks import quote
 from ...errors import FormatError
 from ..traffic import KINDS, MAX_DEVICES, PERMUTE
-from .groups import Table, listed_rows
+from .groups import LISTED, Table, listed_rows
 from .lines import damaged
 from .module import STRING, Instruction
 
 IDS_PER_SLICE = 100_000
 
-TARGET = re.compile(r'("[^"]*+"|\{\s*+\}|\{.*?\}\s*+\})')
+TARGET = re.compile(rf'("[^"]*+"|{LISTED})')
 
 _KINDS = {kind.upper().replace("-", "_"): kind for kind in KINDS} | {"ONE_TO_ONE": PERMUTE}
 _PRODUCT = re.compile(r"\{([^{}]++)\}x\{([^{}]++)\}")
