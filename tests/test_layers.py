@@ -18,7 +18,8 @@ PYTHON_LAYERS = """
     errors _core _moved
     _base embedding
     slices shapes
-    assignment catalogue placement
+    assignment catalogue
+    placement
     readers allocation runtime cache
     rpc ray render
     jax
@@ -43,7 +44,7 @@ AREA_OF_HEADER = {
         "mesh": "mesh",
         "assignment": "assignment device_name resolve",
         "traversal": "traversal",
-        "placement": "placement",
+        "placement": "placement traffic",
         "allocation": "allocator",
         "c_api": "meshwright",
     }.items()
@@ -110,7 +111,8 @@ def test_public_headers_and_searches_stand_alone():
         if file.startswith("meshwright/"):
             assert all(name.startswith("meshwright/") for name in used), file
         if file.startswith("placement/search/"):
-            assert not any(name.startswith("placement/cost/") for name in used), file
+            models = ("placement/cost/", "placement/timing/")
+            assert not any(name.startswith(models) for name in used), file
 
 
 def test_no_module_imports_an_optional_package_or_this_one_by_name():

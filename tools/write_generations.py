@@ -20,8 +20,11 @@ def row(entry: dict) -> str:
         "wrap_extent": entry.get("wrap_extent", 0),
         "devices_per_chip": entry.get("devices_per_chip", 1),
         "is_flat": not cube_size and all(s.count("x") == 1 for s in entry["listed_shapes"]),
+        "link_rate": entry.get("link_rate", 0),
+        "network_rate": entry.get("network_rate", 0),
     }
-    fields = ", ".join(f".{name} = {json.dumps(value)}" for name, value in numbers.items())
+    listed = [f".{name} = {json.dumps(value)}" for name, value in numbers.items()]
+    fields = f"{', '.join(listed[:4])},\n {', '.join(listed[4:])}"
     return f"{{.names = {{{names}}},\n {fields}}},\n"
 
 

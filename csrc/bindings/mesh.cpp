@@ -77,6 +77,20 @@ py::array block_positions(handle outer, handle inner) {
   return rows_of(Groups(block_size, detail::into_blocks(grid, block).gather(positions)));
 }
 
+py::tuple deal_slices_among(handle count, handle shape, handle names, handle across,
+                            handle counts) {
+  std::vector<std::int64_t> sizes = to_int64s(shape, "the mesh shape");
+  sizes = resolve_mesh_shape(sizes, count_elements(sizes));
+  const std::vector<std::string> texts = to_texts(names, "names");
+  detail::check_same_length("deal_slices", sizes.size(), texts.size());
+  std::optional<std::vector<std::int32_t>> axes;
+  if (!across.is_none()) axes = IntArray(across, "across").to_int32s("across");
+  const std::int64_t slices = std::max<std::int64_t>(1, to_int64(count, "num_slices"));
+  const std::vector<std::int64_t> spans = to_int64s(counts, "across");
+  return make_tuple_of(spans.empty() ? detail::deal_slices(slices, sizes, texts, axes)
+                                     : detail::checked_slice_shape(slices, sizes, spans));
+}
+
 }  // namespace
 
 void register_mesh(py::module_& module) {
@@ -110,6 +124,8 @@ void register_mesh(py::module_& module) {
     hasher.add_all(self.ids());
     return hasher.value() >> 1;
   });
+  module.def("deal_slices", &deal_slices_among, "count"_a, "shape"_a, "names"_a, "across"_a,
+             "counts"_a);
   module.def("block_positions", &block_positions, "outer"_a, "inner"_a);
   module.def(
       "resolve_mesh_shape",

@@ -68,6 +68,11 @@ if TYPE_CHECKING:
     )
     from .embedding import get_cmake_dir, get_include
     from .placement import AxisScore, MeshPlan, MeshScore, plan_mesh, score_mesh
+    from .placement.plan import load_plan
+    from .placement.ranking import rank_slices
+    from .placement.reading import read_traffic
+    from .placement.timing import TrafficTime, time_traffic
+    from .placement.traffic import Collective, Traffic
     from .readers import (
         Worker,
         launch_env,
@@ -89,6 +94,7 @@ __all__ = [
     "ArgumentError",
     "ArgumentTypeError",
     "AxisScore",
+    "Collective",
     "CoordinateError",
     "DegradedSlice",
     "DeviceAssignment",
@@ -114,6 +120,8 @@ __all__ = [
     "StateError",
     "SubsliceCheck",
     "Topology",
+    "Traffic",
+    "TrafficTime",
     "UnavailableError",
     "Worker",
     "__version__",
@@ -132,6 +140,7 @@ __all__ = [
     "legal_shapes",
     "load_generations",
     "load_inventory",
+    "load_plan",
     "load_topology",
     "logical_core_alias",
     "logical_host_alias",
@@ -140,11 +149,14 @@ __all__ = [
     "parse_inventory",
     "parse_topology",
     "plan_mesh",
+    "rank_slices",
+    "read_traffic",
     "register_generation",
     "resolve_devices",
     "score_mesh",
     "set_kernel_path",
     "set_max_threads",
+    "time_traffic",
     "topology",
     "topology_from_devices",
     "topology_from_env",
@@ -178,6 +190,13 @@ _HOMES = {
     "MeshScore": ".placement",
     "plan_mesh": ".placement",
     "score_mesh": ".placement",
+    "load_plan": ".placement.plan",
+    "rank_slices": ".placement.ranking",
+    "read_traffic": ".placement.reading",
+    "TrafficTime": ".placement.timing",
+    "time_traffic": ".placement.timing",
+    "Collective": ".placement.traffic",
+    "Traffic": ".placement.traffic",
     "Worker": ".readers",
     "launch_env": ".readers",
     "load_topology": ".readers",

@@ -15,7 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Buffer
 
 from .allocation import Explanation
+from .catalogue.hardware import Generation
 from .placement.request import Request
+from .placement.timing import NativeTraffic
 from .shapes import Waste
 
 _Int: TypeAlias = SupportsIndex
@@ -316,8 +318,25 @@ class _SliceScore(TypedDict):
     axes: list[dict[str, Any]]  # The fields of an AxisScore.
 
 def resolve_mesh_shape(sizes: _Ints, num_devices: int) -> tuple[int, ...]: ...
+def deal_slices(
+    count: int,
+    shape: Sequence[int],
+    names: Sequence[str],
+    across: Sequence[int] | None,
+    counts: Sequence[int],
+) -> tuple[int, ...]: ...
 def block_positions(outer: _Ints, inner: _Ints) -> _Int32s: ...
-def plan_job(job: Topology | SliceTable, request: Request) -> _JobPlan: ...
+def plan_job(
+    job: Topology | SliceTable,
+    request: Request,
+    traffic: NativeTraffic | None,
+    generation: Generation | None,
+) -> _JobPlan: ...
+def time_traffic(
+    job: Topology | SliceTable, mesh: Mesh, traffic: NativeTraffic, generation: Generation
+) -> NDArray[np.float64]: ...
+def improve_mesh(topology: Topology, mesh: Mesh, generation: Generation) -> Mesh: ...
+def judge_hosts(hosts: Mesh) -> dict[str, bool]: ...
 def score_job(job: Topology | SliceTable, mesh: Mesh, request: Request) -> list[_SliceScore]: ...
 def link_loads(topology: Topology, ids: ArrayLike, axis: int) -> _Int32s: ...
 

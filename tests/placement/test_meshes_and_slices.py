@@ -11,6 +11,7 @@ from jax.sharding import Mesh as JaxMesh
 import meshwright as mw
 from meshwright.jax.comparison import stand_in_devices
 from support import refused
+from support.hosts import are_uniform, hosts_of
 
 
 @given(st.lists(st.integers(1, 4), max_size=5), st.randoms(use_true_random=False))
@@ -94,6 +95,17 @@ def test_each_slice_is_planned_as_if_alone(shape, across, spans, host_blocks):
     assert (plan.slice_shape, plan.cost) == (spans, max(one.cost for one in alone))
     assert plan.score == max(one.score for one in alone)
     assert mw.score_mesh(job, plan.ids) == mw.score_mesh(job, plan.ids, across=[0, 1]) == plan.score
+
+
+def test_unlike_slices_share_one_pattern_if_their_hosts_would_not_be_uniform():
+    job = mw.MultiSlice(unlike_slices()[:3])
+    alone = np.vstack([mw.plan_mesh(part, (4, 4)).ids for part in job])
+    plan = mw.plan_mesh(job, (12, 4))
+    assert (are_uniform(hosts_of(job, alone)), are_uniform(hosts_of(job, plan.ids))) == (
+        False,
+        True,
+    )
+    assert plan.cost == pytest.approx(plan.score.cost)
 
 
 def test_score_mesh_takes_what_plan_mesh_takes():

@@ -1,6 +1,10 @@
 #include "mesh/partition.hpp"
 
 #include <algorithm>
+#include <numeric>
+
+#include "base/message.hpp"
+#include "mesh/checks.hpp"
 
 namespace meshwright::inline v1::detail {
 namespace {
@@ -49,6 +53,50 @@ Partition into_blocks(std::span<const std::int64_t> outer, std::span<const std::
     inner_halves.push_back(2 * axis + 1);
   }
   return along_axes(halves, inner_halves);
+}
+
+std::vector<std::int64_t> deal_slices(std::int64_t count, std::span<const std::int64_t> shape,
+                                      std::span<const std::string> names,
+                                      std::optional<std::vector<std::int32_t>> across) {
+  if (!across) {
+    across.emplace();
+    const auto first = std::ranges::find_if(shape, [](std::int64_t size) { return size > 1; });
+    if (first != shape.end()) across->push_back(static_cast<std::int32_t>(first - shape.begin()));
+  }
+  std::vector<std::int64_t> spans(shape.size(), 1);
+  std::int64_t left = count;
+  for (const std::int32_t axis : *across) {
+    check_axis(axis, shape.size());
+    const std::int64_t taken = std::gcd(left, shape[axis] / spans[axis]);
+    spans[axis] *= taken;
+    left /= taken;
+  }
+  if (left > 1) {
+    std::vector<std::string> allowed;
+    for (const std::int32_t axis : *across)
+      allowed.push_back(concat(quote(names[axis]), ": ", shape[axis]));
+    refuse("slices_do_not_divide", count,
+           " slices cannot be shared among the axes that may cross them, {", join(allowed, ", "),
+           "}; name others with `across`");
+  }
+  return spans;
+}
+
+std::vector<std::int64_t> checked_slice_shape(std::int64_t count,
+                                              std::span<const std::int64_t> shape,
+                                              std::vector<std::int64_t> spans) {
+  bool divides = spans.size() == shape.size();
+  std::int64_t total = 1;
+  for (std::size_t axis = 0; divides && axis < shape.size(); ++axis) {
+    divides = spans[axis] > 0 && shape[axis] % spans[axis] == 0;
+    if (divides) total *= spans[axis];
+  }
+  if (!divides || total != count) {
+    refuse("slices_do_not_divide", "the axes of ", tuple_text(shape), " cannot span ",
+           tuple_text(spans), " slices; each count must divide its axis, and all multiply to ",
+           count);
+  }
+  return spans;
 }
 
 }  // namespace meshwright::inline v1::detail

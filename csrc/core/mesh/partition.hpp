@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace meshwright::inline v1::detail {
@@ -21,5 +23,15 @@ Partition along_axes(std::span<const std::int64_t> sizes, std::span<const std::i
 // A row-major grid of shape `outer`, of row-major blocks of shape `inner`. For example, a 1x2 grid
 // of 2x2 blocks is a 2x4 mesh, with starts 0 and 2 and offsets 0, 1, 4 and 5.
 Partition into_blocks(std::span<const std::int64_t> outer, std::span<const std::int64_t> inner);
+
+// How many slices each axis spans. The earliest of `across` take as many as they can, so six slices
+// across both axes of (4, 9) give (2, 3). By default the first axis larger than 1 takes them all.
+std::vector<std::int64_t> deal_slices(std::int64_t count, std::span<const std::int64_t> shape,
+                                      std::span<const std::string> names,
+                                      std::optional<std::vector<std::int32_t>> across);
+// Returns `spans` after checking that it shares out exactly `count` slices.
+std::vector<std::int64_t> checked_slice_shape(std::int64_t count,
+                                              std::span<const std::int64_t> shape,
+                                              std::vector<std::int64_t> spans);
 
 }  // namespace meshwright::inline v1::detail

@@ -1,7 +1,8 @@
-// Propose, price, choose: the one place where a search meets a cost model.
+// Propose, price, choose: where the search for products meets the model of link load.
 #include "placement/plan.hpp"
 
-#include "base/message.hpp"
+#include <bit>
+
 #include "placement/cost/load_model.hpp"
 #include "placement/search/products.hpp"
 
@@ -11,44 +12,45 @@ using namespace detail;
 
 namespace {
 
-// Of two that cost the same, the earlier stays.
-void offer(Choice& best, Candidate& candidate, double price) {
-  if (price < best.cost - kTolerance) best = {.cells = std::move(candidate.cells), .cost = price};
-}
-
-// A model has price(candidate), and guide(problem) for the search.
-Choice choose(const Problem& problem, const std::optional<Extent>& host_block, auto model) {
-  Choice best;
-  for (const Family& family : families(problem, host_block)) {
-    for (Candidate& candidate : propose(family, model.guide(family.seen), best.cost))
-      offer(best, candidate, model.price(candidate));
-  }
-  return best;
+// Where sides are powers of two, the plain orders are products that the search has tried with a
+// tour at least as good. Routing them would take many times as long as the search.
+bool search_covers_plain_orders(const Problem& problem, const Rules& rules) {
+  return std::has_single_bit(static_cast<std::uint32_t>(problem.num_devices)) &&
+         problem.axes.size() <= kMostFreeAxes && !problem.geometry.twisted && rules.host_block() &&
+         !rules.wants_blocks() &&
+         std::ranges::all_of(problem.axes, [](const Axis& axis) { return axis.all_to_all == 0; });
 }
 
 }  // namespace
 
-std::optional<Extent> detail::host_block_to_keep(const Topology& topology,
-                                                 const PlanOptions& options) {
-  if (!options.host_blocks) return std::nullopt;
-  const std::optional<Extent> block = topology.chips_per_host_bounds();
-  if (!block) refuse("no_host_blocks", "host_blocks needs hosts that are equal blocks of chips");
-  return block;
-}
-
-Choice detail::plan_cells(const Problem& problem, const std::optional<Extent>& host_block) {
-  Choice best = choose(problem, host_block, LoadModel(problem));
-  if (best.cells.empty()) {
-    refuse("no_host_blocks", "found no placement of this mesh that keeps each host's ",
-           shape_text(host_block.value_or(problem.geometry.bounds)), " chips together");
+Choice detail::plan_cells(const Problem& problem, const Rules& rules) {
+  LoadModel model(problem);
+  Choice best;
+  // Of two that cost the same, the earlier stays.
+  const auto offer = [&](Candidate& candidate, bool keeps_rules) {
+    const double price = model.price(candidate);
+    if (price < best.cost - kTolerance && (keeps_rules || rules.admits(candidate.cells)))
+      best = {.cells = std::move(candidate.cells), .cost = price};
+  };
+  for (const Family& family : families(problem, rules)) {
+    for (Candidate& candidate : propose(family, LoadGuide(family.seen), best.cost))
+      offer(candidate, family.shear == Shear::kNone && rules.host_block());
   }
+  if (!best.cells.empty() && search_covers_plain_orders(problem, rules)) return best;
+  for (Placement& cells : rules.plain_orders()) {
+    Candidate plain{.cells = std::move(cells)};
+    offer(plain, false);
+  }
+  // Hosts that part a chip's cores can leave no way to keep both rules. Theirs is the one to keep.
+  if (best.cells.empty()) return plan_cells(problem, rules.with_cores_free());
   return best;
 }
 
 MeshPlan plan_mesh(const Topology& topology, std::span<const MeshAxis> axes,
                    const PlanOptions& options) {
   const Problem problem(topology, axes);
-  Choice best = plan_cells(problem, host_block_to_keep(topology, options));
+  Choice best =
+      plan_cells(problem, Rules(topology, problem, options.host_blocks, !problem.has_weights));
   for (std::int32_t& entry : best.cells) entry = topology.cell_to_id(entry);
   return {.ids = std::move(best.cells), .cost = best.cost};
 }

@@ -1,10 +1,9 @@
-// The plan of one slice, in cells, which serves every slice of the same geometry.
+// The plan of one slice, in cells, which serves every slice of the same geometry and hosts.
 #pragma once
 
 #include <limits>
-#include <optional>
 
-#include "placement/problem.hpp"
+#include "placement/hosts.hpp"
 
 namespace meshwright::inline v1::detail {
 
@@ -13,9 +12,7 @@ struct Choice {
   double cost = std::numeric_limits<double>::infinity();
 };
 
-// The block of chips that must stay together, if the options ask for that.
-std::optional<Extent> host_block_to_keep(const Topology& topology, const PlanOptions& options);
-
-Choice plan_cells(const Problem& problem, const std::optional<Extent>& host_block);
+// The least link load that the search finds within the rules.
+Choice plan_cells(const Problem& problem, const Rules& rules);
 
 }  // namespace meshwright::inline v1::detail

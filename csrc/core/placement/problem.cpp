@@ -14,17 +14,21 @@ namespace {
 constexpr double kDefaultWeightRatio = 4;
 
 std::vector<Axis> checked_axes(std::span<const MeshAxis> mesh,
-                               std::span<const std::int64_t> shape) {
+                               std::span<const FurtherCollectives> further,
+                               std::span<const std::int64_t> shape, bool has_weights) {
+  if (!further.empty()) check_same_length("the further collectives", further.size(), mesh.size());
   std::vector<Axis> axes;
   double next_default = 1, heaviest = 0;
   for (std::int32_t number = 0; number < std::ssize(mesh); ++number) {
     const auto& [given_size, given_weight, runs] = mesh[number];
     const double weight = given_weight.value_or(next_default);
-    if (given_weight.has_value() != mesh[0].weight.has_value() || !std::isfinite(weight) ||
+    if ((has_weights && !given_weight && shape[number] > 1) || !std::isfinite(weight) ||
         weight < 0) {
       refuse("bad_weights", "axis ", number, " needs a weight that is finite and not negative");
     }
-    const double count = 0.0 + runs.permute + runs.all_reduce + runs.all_gather;
+    const FurtherCollectives more = further.empty() ? FurtherCollectives{} : further[number];
+    const double gathers = 0.0 + runs.all_gather + more.reduce_scatter;
+    const double count = gathers + runs.permute + runs.all_reduce + more.all_to_all;
     if (count == 0)
       refuse("bad_collectives", "axis ", number,
              " runs no collective; give it one, or a weight of 0");
@@ -34,7 +38,8 @@ std::vector<Axis> checked_axes(std::span<const MeshAxis> mesh,
                     .weight = weight,
                     .permute = runs.permute / count,
                     .all_reduce = runs.all_reduce / count,
-                    .all_gather = runs.all_gather / count});
+                    .all_gather = gathers / count,
+                    .all_to_all = more.all_to_all / count});
     next_default *= kDefaultWeightRatio;
     heaviest = std::max(heaviest, weight);
   }
@@ -51,15 +56,20 @@ std::vector<Axis> checked_axes(std::span<const MeshAxis> mesh,
 
 }  // namespace
 
-Problem::Problem(const Topology& topology, std::span<const MeshAxis> mesh)
-    : geometry(topology.geometry()), torus(geometry), num_devices(topology.num_devices()) {
+Problem::Problem(const Topology& topology, std::span<const MeshAxis> mesh,
+                 std::span<const FurtherCollectives> further)
+    : geometry(topology.geometry()),
+      torus(geometry),
+      num_devices(topology.num_devices()),
+      has_weights(
+          std::ranges::any_of(mesh, [](const MeshAxis& axis) { return axis.weight.has_value(); })) {
   check_complete(topology);
   if (std::ranges::max(geometry.bounds) > kMaxPlacementSide) {
     fail(Fault::kLimit, "side_too_long", "the slice is ", shape_text(geometry.bounds),
          "; placement takes sides of at most ", kMaxPlacementSide, " chips");
   }
   shape = shape_of(mesh, num_devices);
-  axes = checked_axes(mesh, shape);
+  axes = checked_axes(mesh, further, shape, has_weights);
 }
 
 Problem Problem::untwisted() const {

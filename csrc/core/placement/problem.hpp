@@ -18,8 +18,8 @@ struct Axis {
   std::int32_t number;  // Its place among all the axes, size 1 included.
   std::int32_t size;
   double weight;  // These sum to 1.
-  // Each collective's share of the axis's cost.
-  double permute, all_reduce, all_gather;
+  // Each collective's share of the axis's cost. A reduce-scatter counts as an all-gather.
+  double permute, all_reduce, all_gather, all_to_all;
 };
 
 // The cell at each position of the row-major mesh.
@@ -27,7 +27,8 @@ using Placement = std::vector<std::int32_t>;
 
 // A complete slice, and a mesh of the same size.
 struct Problem {
-  Problem(const Topology& topology, std::span<const MeshAxis> mesh);
+  Problem(const Topology& topology, std::span<const MeshAxis> mesh,
+          std::span<const FurtherCollectives> further = {});
 
   // The same with plain wraparound links in place of twisted ones.
   Problem untwisted() const;
@@ -37,6 +38,7 @@ struct Problem {
   std::int32_t num_devices;
   std::vector<std::int64_t> shape;
   std::vector<Axis> axes;
+  bool has_weights;
 };
 
 // The sizes of the axes, with any -1 resolved.

@@ -1,13 +1,15 @@
 // A mesh on several slices: each takes a block of it, which is planned and scored on its own.
 #include <algorithm>
+#include <functional>
 #include <map>
-#include <numeric>
 #include <tuple>
 
 #include "base/message.hpp"
 #include "mesh/checks.hpp"
 #include "mesh/partition.hpp"
 #include "meshwright/traversal.hpp"
+#include "placement/cost/score.hpp"
+#include "placement/fastest.hpp"
 #include "placement/plan.hpp"
 
 namespace meshwright::inline v1 {
@@ -40,28 +42,6 @@ void check_slices(const MultiSlice& job) {
     if (slice.num_devices() != job.slices()[0].num_devices())
       refuse("bad_slices", "the slices differ in size, so no mesh fits them");
   }
-}
-
-// How many slices each axis spans. Six slices across both axes of (4, 9) give (2, 3).
-Shape deal_slices(std::int64_t count, const Shape& shape, std::span<const std::string> names,
-                  std::span<const std::int32_t> across) {
-  Shape spans(shape.size(), 1);
-  std::int64_t left = count;
-  for (const std::int32_t axis : across) {
-    check_axis(axis, shape.size());
-    const std::int64_t taken = std::gcd(left, shape[axis] / spans[axis]);
-    spans[axis] *= taken;
-    left /= taken;
-  }
-  if (left > 1) {
-    std::vector<std::string> allowed;
-    for (const std::int32_t axis : across)
-      allowed.push_back(concat(quote(names[axis]), ": ", shape[axis]));
-    refuse("slices_do_not_divide", count,
-           " slices cannot be shared among the axes that may cross them, {", join(allowed, ", "),
-           "}; name others with `across`");
-  }
-  return spans;
 }
 
 // Writes the id of each cell at its offset from the block's corner.
@@ -109,38 +89,120 @@ void check_crossings(const Mesh& mesh, const Shape& spans, std::span<const std::
   }
 }
 
+double routed_cost(const Problem& problem, const Placement& cells) {
+  return route_and_score(problem, Links(problem.torus), cells).cost;
+}
+
+// A request that has been checked against its slices.
+class JobPlanner {
+ public:
+  using SlicePlanner = std::function<Choice(const Topology&, const Problem&)>;
+
+  JobPlanner(const MultiSlice& job, const MeshRequest& request)
+      : job_(job),
+        request_(request),
+        shape_(shape_of(request.axes, job.num_devices())),
+        names_(checked_axis_names(request.names, shape_.size())) {
+    check_slices(job);
+    const std::int64_t count = std::ssize(job.slices());
+    slice_shape_ = request.slice_shape.empty()
+                       ? deal_slices(count, shape_, names_, request.across)
+                       : checked_slice_shape(count, shape_, request.slice_shape);
+  }
+
+  Blocks blocks() const { return {request_, shape_, slice_shape_}; }
+
+  JobPlan plan(const SlicePlanner& plan_slice) const {
+    if (job_.slices().size() == 1) {
+      const Topology& slice = job_.slices()[0];
+      Choice plan = plan_slice(slice, Problem(slice, request_.axes, request_.further));
+      for (std::int32_t& entry : plan.cells) entry = slice.cell_to_id(entry);
+      return {Mesh(names_, shape_, std::move(plan.cells)), slice_shape_, plan.cost};
+    }
+    auto [result, searches] = plan_each(plan_slice);
+    if (searches == 1 || has_uniform_hosts(result.mesh)) return std::move(result);
+    // Unlike slices have shared their blocks among hosts in unlike ways, so all take one pattern.
+    JobPlan alike = plan_each([](const Topology& slice, const Problem& problem) {
+                      Placement cells = Rules(slice, problem, false, false).plain_orders().back();
+                      return Choice{.cells = cells, .cost = routed_cost(problem, cells)};
+                    }).first;
+    return std::move(has_uniform_hosts(alike.mesh) ? alike : result);
+  }
+
+ private:
+  // Also returns how many searches it took.
+  std::pair<JobPlan, std::size_t> plan_each(const SlicePlanner& plan_slice) const {
+    const Blocks parts = blocks();
+    // By all that a plan depends on: the bounds, the links and the hosts. A slice whose hosts are
+    // irregular is like no other.
+    std::map<std::tuple<Extent, Wrap, bool, Extent, std::size_t>, Choice> plans;
+    std::vector<std::int32_t> ids(job_.num_devices());
+    double cost = 0;
+    for (std::size_t i = 0; i < job_.slices().size(); ++i) {
+      const Topology& slice = job_.slices()[i];
+      check_complete(slice);
+      const Geometry& box = slice.geometry();
+      const std::optional<Extent> host = slice.chips_per_host_bounds();
+      Choice& plan =
+          plans[{box.bounds, box.wrap, box.twisted, host.value_or(Extent{}), host ? 0 : i}];
+      if (plan.cells.empty())
+        plan = plan_slice(slice, Problem(slice, parts.axes, request_.further));
+      cost = std::max(cost, plan.cost);
+      write_block(slice, plan.cells, parts.positions.offsets, &ids[parts.positions.starts[i]]);
+    }
+    return {{Mesh(names_, shape_, std::move(ids)), slice_shape_, cost}, plans.size()};
+  }
+
+  bool has_uniform_hosts(const Mesh& mesh) const {
+    // Host numbers may start again in each slice, so each host goes by its first device.
+    std::vector<std::int32_t> hosts;
+    for (const std::int32_t id : mesh.ids()) {
+      const Topology& slice = job_.slices()[job_.id_to_slice(id)];
+      hosts.push_back(slice.host_to_id(slice.id_to_host(id).host, 0));
+    }
+    return are_uniform(shape_, hosts);
+  }
+
+  const MultiSlice& job_;
+  const MeshRequest& request_;
+  Shape shape_;
+  std::vector<std::string> names_;
+  Shape slice_shape_;
+};
+
 }  // namespace
 
 JobPlan plan_job(const MultiSlice& job, const MeshRequest& request) {
-  const Shape shape = shape_of(request.axes, job.num_devices());
-  std::vector<std::string> names = checked_axis_names(request.names, shape.size());
-  check_slices(job);
-  const std::vector<std::int32_t> first_axis(shape.empty() ? 0 : 1, 0);
-  Shape slice_shape =
-      deal_slices(std::ssize(job.slices()), shape, names, request.across.value_or(first_axis));
-  if (job.slices().size() == 1) {
-    MeshPlan plan = plan_mesh(job.slices()[0], request.axes, request.options);
-    return {Mesh(std::move(names), shape, std::move(plan.ids)), std::move(slice_shape), plan.cost};
-  }
-  const Blocks blocks(request, shape, slice_shape);
+  return JobPlanner(job, request).plan([&](const Topology& slice, const Problem& problem) {
+    return plan_cells(problem,
+                      Rules(slice, problem, request.options.host_blocks, !problem.has_weights));
+  });
+}
 
-  // By all that a plan depends on: the bounds, the links and any host block.
-  std::map<std::tuple<Extent, Wrap, bool, std::optional<Extent>>, Choice> plans;
-  std::vector<std::int32_t> ids(job.num_devices());
-  double cost = 0;
-  for (std::size_t i = 0; i < job.slices().size(); ++i) {
-    const Topology& slice = job.slices()[i];
-    check_complete(slice);
-    const Geometry& box = slice.geometry();
-    const std::optional<Extent> host_block = host_block_to_keep(slice, request.options);
-    Choice& plan = plans[{box.bounds, box.wrap, box.twisted, host_block}];
-    if (plan.cells.empty()) plan = plan_cells(Problem(slice, blocks.axes), host_block);
-    cost = std::max(cost, plan.cost);
-    write_block(slice, plan.cells, blocks.positions.offsets, &ids[blocks.positions.starts[i]]);
+JobPlan plan_for_traffic(const MultiSlice& job, const MeshRequest& request, const Traffic& traffic,
+                         const Rates& rates) {
+  const JobPlanner planner(job, request);
+  check_timeable(job, rates);
+  const Partition blocks = planner.blocks().positions;
+  std::vector<Seat> seats(job.num_devices());
+  for (std::int32_t slice = 0; slice < std::ssize(blocks.starts); ++slice) {
+    for (std::int32_t number = 0; number < std::ssize(blocks.offsets); ++number)
+      seats[blocks.starts[slice] + blocks.offsets[number]] = {slice, number};
   }
-  return {.mesh = Mesh(std::move(names), shape, std::move(ids)),
-          .slice_shape = std::move(slice_shape),
-          .cost = cost};
+  const Schedule schedule = merged(schedule_of(traffic, seats));
+  return planner.plan([&](const Topology& slice, const Problem& problem) {
+    const bool wants_blocks = request.options.host_blocks;
+    const Rules rules(slice, problem, wants_blocks, false);
+    Timer timer(slice, rates, problem.geometry.devices_per_chip);
+    FastestSearch search(problem, rules, schedule, timer);
+    search.offer(
+        plan_cells(problem, Rules(slice, problem, wants_blocks, !problem.has_weights)).cells);
+    for (Placement& cells : rules.plain_orders()) search.offer(std::move(cells));
+    search.try_products();
+    search.try_bundles();
+    if (search.best().empty()) refuse("bad_number", "the traffic's seconds are too many to count");
+    return Choice{.cells = search.best(), .cost = routed_cost(problem, search.best())};
+  });
 }
 
 std::vector<MeshScore> score_job(const MultiSlice& job, const Mesh& mesh,
@@ -153,9 +215,14 @@ std::vector<MeshScore> score_job(const MultiSlice& job, const Mesh& mesh,
   check_slices(job);
   const Shape slice_shape = observed_slice_shape(job, mesh);
   if (request.across) check_crossings(mesh, slice_shape, *request.across);
+  const auto score_slice = [&](const Topology& slice, std::span<const MeshAxis> axes,
+                               std::span<const std::int64_t> ids) {
+    const Problem problem(slice, axes, request.further);
+    return score_with_bounds(problem, checked_placement(slice, ids));
+  };
   if (job.slices().size() == 1) {
     const std::vector<std::int64_t> ids(mesh.ids().begin(), mesh.ids().end());
-    return {score_mesh(job.slices()[0], request.axes, ids)};
+    return {score_slice(job.slices()[0], request.axes, ids)};
   }
   const Blocks blocks(request, shape, slice_shape);
 
@@ -167,7 +234,7 @@ std::vector<MeshScore> score_job(const MultiSlice& job, const Mesh& mesh,
     const std::int32_t slice = job.id_to_slice(ids[0]);
     const auto is_elsewhere = [&](std::int64_t id) { return job.id_to_slice(id) != slice; };
     if (is_scored[slice] || std::ranges::any_of(ids, is_elsewhere)) refuse_scattered();
-    scores[slice] = score_mesh(job.slices()[slice], blocks.axes, ids);
+    scores[slice] = score_slice(job.slices()[slice], blocks.axes, ids);
     is_scored[slice] = true;
   }
   return scores;

@@ -16,6 +16,7 @@ struct CatalogueRow {
   std::array<std::string_view, 8> names;  // Its own first, and then empty ones.
   std::int32_t cube_size, wrap_extent, devices_per_chip;
   bool is_flat;
+  double link_rate, network_rate;
 };
 
 constexpr CatalogueRow kCatalogue[] = {
@@ -30,7 +31,9 @@ Generation generation(std::string_view name) {
   for (const CatalogueRow& row : kCatalogue) {
     known.push_back(row.names[0]);
     if (name.empty() || std::ranges::none_of(row.names, is_wanted)) continue;
-    Generation family{.devices_per_chip = row.devices_per_chip, .is_flat = row.is_flat};
+    Generation family{.devices_per_chip = row.devices_per_chip,
+                      .is_flat = row.is_flat,
+                      .rates = {row.link_rate, row.network_rate}};
     family.fabric = {.generation = std::string(row.names[0]),
                      .cube_size = row.cube_size,
                      .wrap_extent = row.wrap_extent};

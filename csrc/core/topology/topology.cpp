@@ -180,7 +180,14 @@ void pack_coords(Layout& layout) {
 
 }  // namespace
 
-Topology::Topology(const GridSpec& spec) : Topology(list_grid(spec)) {}
+Topology::Topology(const GridSpec& spec) : Topology(list_grid(spec)) {
+  Extent block = host_block(spec);
+  for (int a = 0; a < 3; ++a) {
+    block[a] = std::min(block[a], spec.geometry.bounds[a]);
+    if (spec.geometry.bounds[a] % block[a] != 0) return;
+  }
+  std::const_pointer_cast<Layout>(layout_)->known_host_block = block;  // No copy shares it yet.
+}
 
 Topology::Topology(DeviceList devices) {
   devices.geometry.check();
@@ -236,6 +243,7 @@ std::int32_t Topology::num_chips() const {
 }
 
 std::optional<Extent> Topology::chips_per_host_bounds() const {
+  if (layout_->known_host_block) return layout_->known_host_block;
   const auto& starts = layout_->host_starts;
   if (ids().empty()) return std::nullopt;
   std::vector<Geometry> boxes;

@@ -52,6 +52,8 @@ class Torus {
     return {index % bounds_[0], index / bounds_[0] % bounds_[1], index / bounds_[0] / bounds_[1]};
   }
 
+  // Moves half way round each long axis, as crossing a twisted link does.
+  Chip twist(Chip at) const;
   // The chip at the other end of a link, if there is one.
   std::optional<Chip> step(Chip at, int direction) const;
   // The index of each chip's neighbours, with -1 where there is no link.
@@ -92,8 +94,6 @@ class Torus {
   }
   std::int32_t twisted_hops(const Extent& gap) const;
   Extent twisted_travel(const Chip& a, const Chip& b) const;
-  // Moves half way round each long axis, as crossing a twisted link does.
-  Chip twist(Chip at) const;
 
   Chip origin_;
   Extent bounds_;

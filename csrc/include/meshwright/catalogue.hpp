@@ -13,10 +13,17 @@
 
 namespace meshwright::inline v1 {
 
+// In bytes a second, one way.
+struct Rates {
+  double link = 0;     // Of one link between chips.
+  double network = 0;  // A chip's share of the network between slices.
+};
+
 struct Generation {
   Fabric fabric;                      // Its `generation` is the name.
   std::int32_t devices_per_chip = 1;  // 1 where two cores act as one megacore.
   bool is_flat = false;               // Every slice is one chip deep.
+  Rates rates;                        // 0 where none is known.
 };
 
 // What a caller says about a slice. Whatever is absent is left to the generation's rules.

@@ -9,6 +9,9 @@
 //   plane      = groups per chip / ports + 0.1     (two ports per wrapped axis, one per open axis)
 //   all_reduce = plane if the groups are whole physical axes, else ring
 //   all_gather = plane if they are two or more whole axes in raster order, else ring
+//   reduce_scatter = all_gather
+//   all_to_all = busiest link's load + 0.1 * the most hops within a group, with a message in equal
+//                parts, and equally short ways sharing each part
 //
 // An axis costs the mean of the collectives it runs, and a mesh the weighted mean of its axes.
 // Axes of size 1 do not count. Results are the same on every machine.
@@ -34,10 +37,16 @@ struct Collectives {
   bool all_gather = true;
 };
 
+// Further collectives of an axis, which a MeshRequest can name.
+struct FurtherCollectives {
+  bool reduce_scatter = false;
+  bool all_to_all = false;
+};
+
 struct MeshAxis {
   std::int64_t size = 1;
-  // Only ratios matter. Give it for every axis or for none; by default each axis weighs four times
-  // the one before.
+  // Only ratios matter. Give it for every axis larger than 1, or for none; by default each axis
+  // weighs four times the one before.
   std::optional<double> weight;
   Collectives collectives;
 };
@@ -76,6 +85,10 @@ struct MeshPlan {
 };
 
 // The slice must be complete, and the mesh must use each of its devices once.
+//
+// If all hosts have equally many devices, a plan keeps them uniform: along any set of axes, two
+// hosts hold the same positions or none in common, and equally many. Without weights, the cores of
+// a chip go to the last axis whose size they divide.
 MeshPlan plan_mesh(const Topology& topology, std::span<const MeshAxis> axes,
                    const PlanOptions& options = {});
 MeshScore score_mesh(const Topology& topology, std::span<const MeshAxis> axes,
@@ -91,9 +104,12 @@ struct MeshRequest {
   std::vector<std::string> names;  // By default axis0, axis1 and so on.
   std::vector<MeshAxis> axes;
   // The axes that may cross between slices, of which the earliest take as many as they can.
-  // Slices are the outermost part of those axes.
+  // Slices are the outermost part of those axes. By default it is the first axis larger than 1.
   std::optional<std::vector<std::int32_t>> across;
   PlanOptions options;
+  std::vector<FurtherCollectives> further;  // One for each axis, or none.
+  // How many slices each axis spans. If it is given, `across` is not used.
+  std::vector<std::int64_t> slice_shape;
 };
 
 struct JobPlan {
@@ -103,8 +119,7 @@ struct JobPlan {
 };
 
 // Gives each slice a block of the mesh, in order, and plans it. The slices must be complete and of
-// one size. By default only the first axis crosses them. Slices that differ only in their ids share
-// one search.
+// one size. Slices that differ only in their ids share one search.
 JobPlan plan_job(const MultiSlice& job, const MeshRequest& request);
 
 // The score of each slice's block, for any mesh that gives each slice a block. The request has the

@@ -59,6 +59,7 @@ struct Layout : DeviceList {
   std::vector<std::int32_t> ordinals;
   std::vector<std::int32_t> host_numbers;  // Ascending.
   std::vector<std::int32_t> host_starts;   // Each host's first row, and then the number of rows.
+  std::optional<Extent> known_host_block;  // Set if a GridSpec tiled the box with it.
 };
 }  // namespace detail
 

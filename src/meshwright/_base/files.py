@@ -83,7 +83,9 @@ def decode(data: bytes | str, lost: str = " ") -> str:
             raise FormatError(f"the text is damaged: {error}", "bad_encoding") from None
     for unusual, plain in (*_PLAIN.items(), (LOST, lost)):
         data = data.replace(unusual, plain)
-    return re.sub(r"(?m)^```\w*$", "", data).rstrip("\x1a")
+    if "```" in data:  # Far quicker than the pattern, on megabytes.
+        data = re.sub(r"(?m)^```\w*$", "", data)
+    return data.rstrip("\x1a")
 
 
 def json_start(text: str) -> int | None:

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import math
+import numbers
+import pkgutil
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from .._base.checks import instance, integer, items, quote
+from .._base.checks import instance, integer, items, quote, wrong_type
 from ..errors import ArgumentError, LimitError
 
 Shape: TypeAlias = tuple[int, int, int]
 
 MAX_POD_CHIPS = 1 << 22
+
+
+@functools.cache
+def built_in_entries() -> list[dict[str, Any]]:
+    return list(json.loads(pkgutil.get_data(__package__, "generations.json") or b"")["generations"])
 
 
 def parse_shape(value: str | Sequence[int], what: str = "the shape") -> Shape:
@@ -54,6 +63,9 @@ class Generation:
         max_job_chips: The largest slice sold, if that is less than a pod.
         max_host_chips: The most chips in a slice of one host.
         any_axis_order: Whether shapes of cubes are sold with their sides in any order.
+        link_rate: The bytes a second that a link between chips carries one way.
+        network_rate: The same for a chip's share of the network between slices. Where either is
+            left out, it is that of the built-in generation of this name, or else None.
     """
 
     name: str
@@ -69,6 +81,8 @@ class Generation:
     max_job_chips: int | None = None
     max_host_chips: int = 4
     any_axis_order: bool = False
+    link_rate: float | None = None
+    network_rate: float | None = None
 
     def __post_init__(self) -> None:
         aliases = items(self.aliases, "aliases")
@@ -84,12 +98,17 @@ class Generation:
         if self.max_job_chips is not None:
             integer(self.max_job_chips, "max_job_chips", 1)
         instance(self.any_axis_order, bool, "any_axis_order")
+        self._settle_rates()
         if self.pod_chips > MAX_POD_CHIPS:
             raise LimitError(f"pod_chips is over {MAX_POD_CHIPS}", "too_many_devices")
         if not self.sizes():
             raise ArgumentError(
                 f"{self.name} needs listed_shapes, or a cube_size that fits its pod", "bad_shape"
             )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._settle_rates()  # Pickles of 0.1.0 have none.
 
     @property
     def is_flat(self) -> bool:
@@ -114,6 +133,21 @@ class Generation:
     def slice_name(self, shape: Shape) -> str:
         """Spell a slice as libtpu does, such as v5e:4x8."""
         return f"{self.name}:{shape_text(shape[:2] if self.is_flat and shape[2] == 1 else shape)}"
+
+    def _settle_rates(self) -> None:
+        built_in = next((entry for entry in built_in_entries() if entry["name"] == self.name), {})
+        for name in ("link_rate", "network_rate"):
+            rate = built_in.get(name) if getattr(self, name) is None else getattr(self, name)
+            if rate is None:
+                continue
+            if isinstance(rate, bool) or not isinstance(rate, numbers.Real):
+                raise wrong_type(name, "a number of bytes a second", rate)
+            if rate < 1 or not rate <= 1e18:
+                raise ArgumentError(
+                    f"{name} is {quote(rate)}; it must be from 1 to 1e18 bytes a second",
+                    "bad_number",
+                )
+            object.__setattr__(self, name, float(rate))
 
     def _cube_shapes(self, chips: int) -> Iterator[Shape]:
         side = self.cube_size

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import pkgutil
 import re
 import threading
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ from typing import Any
 from .._base.checks import instance, quote
 from .._base.files import StrPath, decode, parse_json, read_bytes
 from ..errors import ArgumentError, FormatError
-from .hardware import Generation
+from .hardware import Generation, built_in_entries
 
 _by_spelling: dict[str, Generation] = {}
 _registering = threading.Lock()
@@ -105,4 +104,4 @@ def _read(data: bytes) -> list[Generation]:
         raise FormatError(f"a catalogue entry is wrong: {error}", "bad_field") from None
 
 
-_register(_read(pkgutil.get_data(__package__, "generations.json") or b""), replace=False)
+_register([Generation(**entry) for entry in built_in_entries()], replace=False)

@@ -1,6 +1,7 @@
-"""Placing a logical mesh on one slice or several, and scoring any placement.
+"""Placing a logical mesh on one slice or several, and judging any placement.
 
-The cost is a model of link traffic, which docs/placement.md sets out. It is not a timing.
+There are two models: a cost without a unit, for a program that is not known (docs/placement.md),
+and predicted seconds, for one that is (docs/traffic.md). Neither is a measurement.
 """
 
 # Stored pickles look for the three classes here.

@@ -15,8 +15,8 @@ from .hlo import source
 from .hlo.groups import Table
 from .hlo.layout import lay_out
 from .hlo.walk import Program, read_program
-from .request import MeshLike, named_sizes
-from .traffic import SliceCounts, Traffic, share_slices
+from .request import Across, MeshLike, named_sizes
+from .traffic import Traffic, share_slices
 
 
 class Compiled(Protocol):
@@ -29,7 +29,7 @@ def read_traffic(
     hlo: str | bytes | os.PathLike[str] | Compiled,
     mesh: MeshLike | None = None,
     *,
-    across: SliceCounts = None,
+    across: Across = None,
 ) -> Traffic:
     """Read the collectives of a compiled program.
 
@@ -81,7 +81,7 @@ def _parse_file(path: Path) -> Program | Traffic:
 
 
 def _on_mesh(
-    found: Program | Traffic, mesh: MeshLike | None, across: SliceCounts, device_ids: Table | None
+    found: Program | Traffic, mesh: MeshLike | None, across: Across, device_ids: Table | None
 ) -> Traffic:
     """`device_ids` are those that the program was compiled for, if they came with it."""
     if isinstance(found, Traffic):
@@ -97,7 +97,7 @@ def _on_mesh(
     )
 
 
-def _read_dump(folder: Path, mesh: MeshLike | None, across: SliceCounts) -> Traffic:
+def _read_dump(folder: Path, mesh: MeshLike | None, across: Across) -> Traffic:
     """A dump holds every program that was compiled, down to those that made the arguments."""
     modules = {path: _parse_file(path) for path in source.dumped_modules(folder)}
     busy = {
@@ -142,7 +142,7 @@ def _choose_mesh(own: list[MeshLike], given: MeshLike | None) -> MeshLike | None
     return given
 
 
-def _agreeing(stored: Traffic, mesh: MeshLike | None, across: SliceCounts) -> Traffic:
+def _agreeing(stored: Traffic, mesh: MeshLike | None, across: Across) -> Traffic:
     names, shape = stored.axis_names, stored.shape
     if mesh is not None and not _same_mesh(mesh, names, shape):
         raise _other_mesh(mesh, names, shape)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from .._base.checks import integer, items, quote
 from ..errors import ArgumentError
@@ -12,7 +12,20 @@ from ..errors import ArgumentError
 T = TypeVar("T")
 PerAxis: TypeAlias = Mapping[str, T] | Sequence[T]
 Collectives: TypeAlias = str | Iterable[str] | None
-Across: TypeAlias = Iterable[str | int] | str | int | None
+Axes: TypeAlias = Iterable[str | int] | str | int
+Across: TypeAlias = Mapping[str, int] | Axes | None
+
+
+class NamedAxes(Protocol):
+    """A `Mesh`, ours or JAX's, or a plan."""
+
+    @property
+    def axis_names(self) -> Any: ...
+    @property
+    def shape(self) -> Any: ...
+
+
+MeshLike: TypeAlias = PerAxis[int] | NamedAxes
 
 
 class Request(NamedTuple):
@@ -24,6 +37,7 @@ class Request(NamedTuple):
     collectives: Sequence[tuple[str, ...] | None]
     across: Sequence[int] | None = None
     host_blocks: bool = False
+    slice_shape: Sequence[int] = ()
 
 
 def make_request(
@@ -34,26 +48,28 @@ def make_request(
     across: Across,
     host_blocks: bool = False,
 ) -> Request:
-    crossing = None
-    if across is not None:
-        listed = (across,) if isinstance(across, str | int) else items(across, "across")
-        crossing = [axis_number(axis, names) for axis in listed]
     each_weight: Sequence[float | None] = (None,) * len(names)
     if weights is not None:
         each_weight = _per_axis(weights, names, "weights", "bad_weights")
-        for name, weight in zip(names, each_weight, strict=True):
-            if weight is None:
+        for name, size, weight in zip(names, sizes, each_weight, strict=True):
+            if weight is None and size not in (1, -1):  # The core judges an axis of -1.
                 raise ArgumentError(f"weights gives none for {quote(name)}", "bad_weights")
     runs: Sequence[tuple[str, ...] | None] = (None,) * len(names)
     if collectives is not None:
         each_given = _per_axis(collectives, names, "collectives", "bad_collectives")
-        runs = [_collective_names(given) for given in each_given]
-    return Request(names_as_text(names), sizes, each_weight, runs, crossing, host_blocks)
+        runs = [collective_names(given) for given in each_given]
+    crossing, spans = axis_numbers(across, names), slice_counts(across, names)
+    return Request(names_as_text(names), sizes, each_weight, runs, crossing, host_blocks, spans)
 
 
-def named_sizes(mesh: PerAxis[int]) -> tuple[tuple[str, ...], tuple[int, ...]]:
+def named_sizes(mesh: MeshLike) -> tuple[tuple[str, ...], tuple[int, ...]]:
     if isinstance(mesh, Mapping):
         return tuple(mesh), tuple(mesh.values())
+    if hasattr(mesh, "axis_names") and hasattr(mesh, "shape"):
+        shape = mesh.shape
+        return tuple(mesh.axis_names), tuple(
+            shape.values() if isinstance(shape, Mapping) else shape
+        )
     sizes = items(mesh, "mesh")
     return default_names(len(sizes)), sizes
 
@@ -86,6 +102,23 @@ def axis_number(axis: object, names: tuple[str, ...]) -> int:
     raise ArgumentError(f"the mesh has no axis {quote(axis)}; it has {names}", "unknown_axis")
 
 
+def axis_numbers(axes: Across, names: tuple[str, ...]) -> list[int] | None:
+    if axes is None:
+        return None
+    if isinstance(axes, Mapping):
+        axes = tuple(axes)
+    listed = (axes,) if isinstance(axes, str | int) else items(axes, "the axes")
+    return [axis_number(axis, names) for axis in listed]
+
+
+def slice_counts(across: Across, names: tuple[str, ...]) -> tuple[int, ...]:
+    """Return how many slices each axis spans, if `across` says, and otherwise nothing."""
+    if not isinstance(across, Mapping):
+        return ()
+    counts = _per_axis(across, names, "across", "bad_slices")
+    return tuple(1 if n is None else integer(n, "each count of across", 1) for n in counts)
+
+
 def _per_axis(
     given: PerAxis[T], names: tuple[str, ...], what: str, kind: str
 ) -> Sequence[T | None]:
@@ -98,7 +131,7 @@ def _per_axis(
     return values
 
 
-def _collective_names(given: Collectives) -> tuple[str, ...] | None:
+def collective_names(given: Collectives) -> tuple[str, ...] | None:
     if given is None:
         return None
     listed = (given,) if isinstance(given, str) else items(given, "collectives", any_order=True)

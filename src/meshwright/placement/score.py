@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._base.arrays import as_integers
+from .._base.arrays import as_array, as_integers
 from .._core import Mesh, Topology
 from ..slices.multislice import MultiSlice, native
 from .request import Across, Collectives, PerAxis, Request, make_request, names_as_text
@@ -55,9 +55,19 @@ class NamedDevices(Protocol):
     def axis_names(self) -> tuple[Any, ...]: ...
 
 
+class HasMesh(Protocol):
+    """A plan."""
+
+    @property
+    def mesh(self) -> Mesh: ...
+
+
+Placed: TypeAlias = "ArrayLike | Mesh | NamedDevices | HasMesh"
+
+
 def score_mesh(
     topology: Topology | MultiSlice,
-    placement: ArrayLike | Mesh | NamedDevices,
+    placement: Placed,
     *,
     weights: PerAxis[float] | None = None,
     collectives: PerAxis[Collectives] | None = None,
@@ -73,7 +83,7 @@ def score_mesh(
         collectives: As for `plan_mesh`.
         across: If given, it is an error for any other axis to cross between slices.
     """
-    mesh = placement if isinstance(placement, Mesh) else _read_mesh(placement)
+    mesh = read_mesh(placement)
     names = tuple(getattr(placement, "axis_names", mesh.axis_names))
     return worst_score(
         topology, mesh, make_request(names, mesh.shape, weights, collectives, across)
@@ -91,8 +101,13 @@ def worst_score(topology: Topology | MultiSlice, mesh: Mesh, request: Request) -
     )
 
 
-def _read_mesh(placement: Any) -> Mesh:
+def read_mesh(placement: Any) -> Mesh:
+    if isinstance(mesh := getattr(placement, "mesh", placement), Mesh):
+        return mesh
     names = None
+    if isinstance(placement, list | tuple):
+        array = as_array(placement, "placement")
+        placement = array if array.dtype == object else placement
     if hasattr(placement, "axis_names") and hasattr(placement, "devices"):
         placement, names = placement.devices, names_as_text(tuple(placement.axis_names))
     if isinstance(placement, np.ndarray) and placement.dtype == object:

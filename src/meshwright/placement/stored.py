@@ -1,14 +1,16 @@
-"""The JSON form of a plan."""
+"""Writing the JSON form of a plan."""
 
 from __future__ import annotations
 
 import json
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._core import Topology
-from ..slices.stored import describe
+from .._base.arrays import positions
+from .._core import Mesh, Topology
+from ..slices.multislice import MultiSlice
+from ..slices.stored import describe, settings_of
+from .request import Request
 from .score import MeshScore
 
 FORMAT = "meshwright.plan"
@@ -16,28 +18,37 @@ VERSION = 1
 
 
 def to_json(
-    first_slice: Topology,
+    topology: Topology | MultiSlice,
     axis_names: tuple[str, ...],
     slice_shape: tuple[int, ...],
+    request: Request,
+    mesh: Mesh,
     score: MeshScore,
-    *,
-    ids: NDArray[np.int32],
-    coords: NDArray[np.int32],
-    hosts: NDArray[np.int32],
+    seconds: float | None,
 ) -> str:
+    job = MultiSlice([topology]) if isinstance(topology, Topology) else topology
+    rows = positions(job.ids, mesh.ids)
     return json.dumps(
         {
             "format": FORMAT,
             "version": VERSION,
-            **describe(first_slice),
+            **describe(job[0]),
             "axis_names": axis_names,
-            "shape": ids.shape,
+            "shape": mesh.shape,
             "slice_shape": slice_shape,
             "cost": score.cost,
             "lower_bound": score.lower_bound,
             "axes": [{"name": axis_names[axis.axis], **axis._asdict()} for axis in score.axes],
-            "ids": ids.tolist(),
-            "coords": coords.tolist(),
-            "hosts": hosts.tolist(),
+            "ids": mesh.ids.tolist(),
+            "coords": job.coords[rows].tolist(),
+            "hosts": job.hosts[rows].tolist(),
+            "ordinals": np.concatenate([part.ordinals for part in job])[rows].tolist(),
+            "seconds": seconds,
+            "weights": [None if weight is None else float(weight) for weight in request.weights],
+            "collectives": request.collectives,
+            "slices": [
+                {"slice_id": number, **settings_of(part)}
+                for number, part in zip(job.slice_ids, job, strict=True)
+            ],
         }
     )

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,16 +15,13 @@ from .._base.arrays import as_integers
 from .._base.checks import instance, integer, items, quote
 from ..errors import ArgumentError, LimitError
 from . import traffic_json
-from .request import Across, MeshLike, axis_number, axis_numbers, named_sizes
+from .request import Across, MeshLike, axis_number, axis_numbers, named_sizes, slice_counts
 
 PERMUTE = "collective-permute"
 KINDS = ("all-reduce", "all-gather", "reduce-scatter", "all-to-all", "ragged-all-to-all", PERMUTE)
 MAX_DEVICES = 1 << 22
 MAX_TABLE_ENTRIES = 1 << 25
 _MAX_COUNT = (1 << 63) - 1
-
-# The axes that cross slices, or how many slices each of them spans.
-SliceCounts: TypeAlias = Across | Mapping[str, int]
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -127,7 +123,7 @@ class Traffic:
         *,
         opaque: Iterable[str] = (),
         num_slices: int = 1,
-        across: SliceCounts = None,
+        across: Across = None,
     ) -> None:
         """`mesh` is sizes, names and sizes, or a mesh of ours or JAX's.
 
@@ -221,21 +217,12 @@ def checked_mesh(mesh: MeshLike) -> tuple[tuple[str, ...], tuple[int, ...]]:
 
 
 def share_slices(
-    names: tuple[str, ...], shape: tuple[int, ...], num_slices: int, across: SliceCounts
+    names: tuple[str, ...], shape: tuple[int, ...], num_slices: int, across: Across
 ) -> tuple[int, ...]:
     """Return how many slices each axis spans."""
     count = integer(num_slices, "num_slices", 1)
-    if not isinstance(across, Mapping):
-        return _core.deal_slices(count, shape, list(map(str, names)), axis_numbers(across, names))
-    spans = [1] * len(shape)
-    for axis, span in across.items():
-        spans[axis_number(axis, names)] = integer(span, "each count of slices", 1)
-    if any(map(operator.mod, shape, spans)) or math.prod(spans) != count:
-        raise ArgumentError(
-            f"{quote(dict(across))} does not share {quote(count)} slices among axes of {shape}",
-            "slices_do_not_divide",
-        )
-    return tuple(spans)
+    axes, counts = axis_numbers(across, names), slice_counts(across, names)
+    return _core.deal_slices(count, shape, list(map(str, names)), axes, counts)
 
 
 def too_many_devices() -> LimitError:

@@ -135,6 +135,10 @@ def one_slice(found: Topology | MultiSlice, slice_id: int | None = None) -> Topo
     )
 
 
+def slices_of(job: Topology | MultiSlice) -> tuple[Topology, ...]:
+    return (job,) if isinstance(job, Topology) else job.slices
+
+
 def native(job: Topology | MultiSlice) -> Topology | SliceTable:
     """Return one slice or several as the core takes them."""
     if isinstance(job, Topology):

@@ -37,6 +37,11 @@ def describe(topology: Topology, without: Collection[str] = ()) -> dict[str, Any
     return {name: getattr(topology, name) for name in _BOX if name not in without}
 
 
+def settings_of(topology: Topology) -> dict[str, Any]:
+    """Return the keywords with which `Topology.from_arrays` makes a slice of the same box."""
+    return {name: getattr(topology, name) for name in _SETTINGS}
+
+
 def device_records(source: Any) -> list[dict[str, Any]]:
     """List the devices of anything with ids, coords, hosts and ordinals, in row-major order."""
     columns = (source.ids, source.hosts, source.ordinals)

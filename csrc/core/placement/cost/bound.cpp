@@ -39,7 +39,8 @@ std::vector<Form> forms(const Problem& problem, const Axis& axis, std::int32_t b
   for (int d = 0; d < 3; ++d) bipartite = bipartite && (box.bounds[d] % 2 == 0 || !box.wrap[d]);
   const Loads ring{.link_load = bundle,
                    .two_way_load = axis.size == 2 ? 2 * bundle : bundle,
-                   .max_hops = axis.size % 2 == 1 && bipartite && per_chip == bundle ? 2 : 1};
+                   .max_hops = axis.size % 2 == 1 && bipartite && per_chip == bundle ? 2 : 1,
+                   .farthest = 1};
   std::vector<Form> found{{.claimed = 0, .cost = axis_cost(axis, ring)}};
   for (unsigned subset = 1; subset < 8; ++subset) {
     Wrap whole{};
@@ -62,7 +63,8 @@ std::vector<Form> forms(const Problem& problem, const Axis& axis, std::int32_t b
     if (std::has_single_bit(subset) && !wraps) {  // A ring on a line crosses each link both ways.
       loads = {.link_load = sharing,
                .two_way_load = 2 * sharing,
-               .max_hops = cores == 1 && axis.size > 2 ? 2 : 1};
+               .max_hops = cores == 1 && axis.size > 2 ? 2 : 1,
+               .farthest = 1};
     }
     loads.plane = plane_cost(problem, whole, sharing);
     found.push_back({.claimed = claimed, .cost = axis_cost(axis, loads)});

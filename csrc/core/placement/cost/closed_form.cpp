@@ -42,9 +42,23 @@ std::optional<Estimate> estimate_helix(const Problem& problem, const Axis& axis,
   return Estimate{axis_cost(axis, loads), Tour::kHelix};
 }
 
-}  // namespace
+// An all-to-all is busiest across the middle of a side, whatever the tour. With c chips on a line,
+// a quarter of the c * c pairs cross it each way, and half as many if the line closes.
+double all_to_all_cost(const Problem& problem, const Axis& axis, const Lattice& lattice) {
+  const Wrap closes = closing_axes(problem, chip_of(lattice.count), chip_of(lattice.stride));
+  Loads loads;
+  for (int d = 0; d < 3; ++d) {
+    const std::int32_t chips = lattice.count[d], pairs = chips / 2 * (chips - chips / 2);
+    const double crossing = pairs * (closes[d] ? 0.5 : 1.0) / chips;
+    loads.spread_load = std::max(loads.spread_load,
+                                 crossing * lattice.stride[d] * problem.geometry.devices_per_chip);
+    loads.farthest += (closes[d] ? chips / 2 : chips - 1) * lattice.stride[d];
+  }
+  return axis.all_to_all * loads.all_to_all();
+}
 
-ClosedForm closed_form(const Problem& problem, const Axis& axis, const Lattice& lattice) {
+// As closed_form, but without the all-to-all.
+ClosedForm ring_form(const Problem& problem, const Axis& axis, const Lattice& lattice) {
   const Geometry& box = problem.geometry;
   const Extent count = chip_of(lattice.count), stride = chip_of(lattice.stride);
   const Wrap closes = closing_axes(problem, count, stride);
@@ -89,6 +103,14 @@ ClosedForm closed_form(const Problem& problem, const Axis& axis, const Lattice& 
   }
   return {.cheapest = best,
           .is_exact = !box.twisted && !has_odd_tie && (best.tour != Tour::kFolded || moving == 1)};
+}
+
+}  // namespace
+
+ClosedForm closed_form(const Problem& problem, const Axis& axis, const Lattice& lattice) {
+  ClosedForm form = ring_form(problem, axis, lattice);
+  if (axis.all_to_all > 0) form.cheapest.cost += all_to_all_cost(problem, axis, lattice);
+  return form;
 }
 
 std::optional<Estimate> LoadGuide::estimate(const Axis& axis, const Lattice& lattice,

@@ -16,18 +16,21 @@ struct Loads {
   std::int32_t link_load = 0;
   std::int32_t two_way_load = 0;
   std::int32_t max_hops = 0;
-  double plane = 0;          // The multi-dimensional algorithm's cost, or 0 if it does not apply.
-  bool gathers_too = false;  // It applies to all-gather as well.
+  double plane = 0;           // The multi-dimensional algorithm's cost, or 0 if it does not apply.
+  bool gathers_too = false;   // It applies to all-gather as well.
+  double spread_load = 0;     // Of an all-to-all, in which each member gets its part of a message.
+  std::int32_t farthest = 0;  // The most hops between two members.
 
   double permute() const { return link_load + kHopCost * max_hops; }
   double ring() const { return two_way_load / 2.0 + kHopCost * max_hops; }
   double all_reduce() const { return plane > 0 ? plane : ring(); }
   double all_gather() const { return gathers_too ? plane : ring(); }
+  double all_to_all() const { return spread_load + kHopCost * farthest; }
 };
 
 inline double axis_cost(const Axis& axis, const Loads& loads) {
   return axis.permute * loads.permute() + axis.all_reduce * loads.all_reduce() +
-         axis.all_gather * loads.all_gather();
+         axis.all_gather * loads.all_gather() + axis.all_to_all * loads.all_to_all();
 }
 
 // The cost of the multi-dimensional algorithm on these whole axes, with `sharing` groups a chip.

@@ -13,9 +13,6 @@ class LoadModel {
  public:
   explicit LoadModel(const Problem& problem) : problem_(problem) {}
 
-  // For a search that sees this problem, which must outlive the guide.
-  static LoadGuide guide(const Problem& seen) { return LoadGuide(seen); }
-
   // What score_mesh gives, to within rounding.
   double price(const Candidate& candidate);
 

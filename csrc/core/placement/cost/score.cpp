@@ -1,11 +1,13 @@
 #include "placement/cost/score.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "mesh/checks.hpp"
 #include "placement/cost/bound.hpp"
 #include "placement/cost/formula.hpp"
+#include "traversal/flows.hpp"
 
 namespace meshwright::inline v1 {
 
@@ -54,6 +56,7 @@ class Rings {
       loads.plane = plane_cost(problem_, varies, static_cast<std::int32_t>(sharing));
       loads.gathers_too = result.raster && std::ranges::count(varies, true) > 1;
     }
+    if (axis_.all_to_all > 0) spread(loads);
     result.permute = loads.permute();
     result.all_reduce = loads.all_reduce();
     result.all_gather = loads.all_gather();
@@ -87,6 +90,19 @@ class Rings {
     result.link_load = one_way;
     result.two_way_load = two_ways;
     return {(moved & 1) != 0, (moved & 2) != 0, (moved & 4) != 0};
+  }
+
+  void spread(Loads& loads) const {
+    Flows flows(problem_.geometry, std::numeric_limits<double>::infinity());
+    for (std::size_t group = 0; group < groups_.count(); ++group) {
+      std::vector<Coord> members;
+      for (const std::int32_t chip : groups_[group]) {
+        const auto [x, y, z] = links_.chips()[chip];
+        members.push_back({x, y, z, 0});
+      }
+      loads.farthest = std::max(loads.farthest, flows.send_all_to_all(members));
+    }
+    loads.spread_load = flows.take_peak() / axis_.size;
   }
 
   bool all_groups(auto check) const {
@@ -154,15 +170,18 @@ MeshScore detail::route_and_score(const Problem& problem, const Links& links,
   return result;
 }
 
-MeshScore score_mesh(const Topology& topology, std::span<const MeshAxis> axes,
-                     std::span<const std::int64_t> ids) {
-  const Problem problem(topology, axes);
-  const Placement placement = checked_placement(topology, ids);
+MeshScore detail::score_with_bounds(const Problem& problem, const Placement& placement) {
   MeshScore result = route_and_score(problem, Links(problem.torus), placement);
   result.lower_bound = mesh_bound(problem);
   for (std::size_t i = 0; i < problem.axes.size(); ++i)
     result.axes[i].lower_bound = axis_bound(problem, problem.axes[i]);
   return result;
+}
+
+MeshScore score_mesh(const Topology& topology, std::span<const MeshAxis> axes,
+                     std::span<const std::int64_t> ids) {
+  const Problem problem(topology, axes);
+  return score_with_bounds(problem, checked_placement(topology, ids));
 }
 
 std::vector<std::int32_t> link_loads(const Topology& topology, std::span<const MeshAxis> axes,

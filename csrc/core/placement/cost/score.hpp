@@ -8,5 +8,6 @@ namespace meshwright::inline v1::detail {
 
 // Everything but the lower bounds.
 MeshScore route_and_score(const Problem& problem, const Links& links, const Placement& placement);
+MeshScore score_with_bounds(const Problem& problem, const Placement& placement);
 
 }  // namespace meshwright::inline v1::detail

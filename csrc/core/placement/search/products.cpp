@@ -30,9 +30,6 @@
 namespace meshwright::inline v1::detail {
 namespace {
 
-// Up to this many axes every nesting is tried. Beyond it, the heaviest goes innermost.
-constexpr std::size_t kMostFreeAxes = 6;
-
 // A factor, and its weighted estimate.
 struct Step : Factor {
   double cost;
@@ -58,7 +55,7 @@ class ProductSearch {
   // The cheapest few, of distinct cost, cheapest first.
   std::vector<Candidate> candidates() const {
     std::vector<Candidate> result;
-    const bool is_plain = family_.shear == Shear::kNone && !family_.host_block;
+    const bool is_plain = family_.shear == Shear::kNone && !family_.rules.wants_blocks();
     for (auto [cost, steps] : found_) {
       result.push_back({.cells = build(steps)});
       if (is_plain) result.back().factors.assign(steps.begin(), steps.end());
@@ -84,7 +81,7 @@ class ProductSearch {
       if ((placed >> i & 1) != 0) continue;
       const Axis& axis = problem_.axes[i];
       for_each_split(axis.size, stride, [&](const Lattice& lattice) {
-        if (family_.host_block && !respects_hosts(lattice, *family_.host_block)) return;
+        if (!keeps_rules(i, lattice)) return;
         const auto guess = guide_.estimate(axis, lattice, role_of(i, placed, lattice));
         if (!guess) return;
         const Step step{{i, lattice, guess->tour}, axis.weight * guess->cost};
@@ -106,6 +103,13 @@ class ProductSearch {
       descend(placed | 1U << step.axis, reached, next);
       path_.pop_back();
     }
+  }
+
+  bool keeps_rules(std::size_t i, const Lattice& lattice) const {
+    const std::optional<std::size_t> owner = family_.rules.core_axis();
+    if (owner && lattice.count[3] != (i == *owner ? sides_[3] : 1)) return false;
+    const std::optional<Extent>& host = family_.rules.host_block();
+    return !host || respects_hosts(lattice, *host);
   }
 
   // A shear is for the heaviest axis's sake, and lengthens the steps of those that it acts on.
@@ -162,7 +166,8 @@ class ProductSearch {
     cells.reserve(problem_.num_devices);
     for (const Step& step : steps) {
       const std::vector<std::int32_t> offsets =
-          walk_lattice(problem_, step.lattice, step.tour, family_.host_block);
+          walk_lattice(problem_, step.lattice, step.tour,
+                       family_.rules.wants_blocks() ? family_.rules.host_block() : std::nullopt);
       const std::size_t size = cells.size();
       cells.resize(size * offsets.size());
       for (std::size_t i = offsets.size(); i-- > 0;) {

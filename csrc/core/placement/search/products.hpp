@@ -5,9 +5,13 @@
 #include <optional>
 #include <vector>
 
+#include "placement/hosts.hpp"
 #include "placement/search/guide.hpp"
 
 namespace meshwright::inline v1::detail {
+
+// Up to this many axes every nesting is tried. Beyond it, the heaviest goes innermost.
+inline constexpr std::size_t kMostFreeAxes = 6;
 
 // A shear slides some of a product's devices round the torus, to take the heaviest axis's groups
 // off each other's links.
@@ -19,10 +23,10 @@ enum class Shear : std::uint8_t {
 
 // One kind of placement to look among.
 struct Family {
-  Problem seen;  // The problem, or a simpler one whose good placements may serve it too.
+  Problem seen;        // The problem, or a simpler one whose good placements may serve it too.
+  const Rules& rules;  // Unsheared products keep them, if hosts are blocks of chips.
   Shear shear = Shear::kNone;
-  std::optional<Extent> host_block;  // If set, each such block of chips is contiguous in the mesh.
-  std::size_t count = 1;             // How many products to keep.
+  std::size_t count = 1;  // How many products to keep.
 };
 
 // One axis's part in a product.
@@ -39,10 +43,10 @@ struct Candidate {
 };
 
 // The families that are worth a search, most promising first.
-std::vector<Family> families(const Problem& problem, const std::optional<Extent>& host_block);
+std::vector<Family> families(const Problem& problem, const Rules& rules);
 
 // A family's best by the guide's estimates, cheapest first. Shears are left out unless they promise
-// to beat `best_so_far`. Without a shear or a host block, there is always a candidate.
+// to beat `best_so_far`.
 std::vector<Candidate> propose(const Family& family, const Guide& guide, double best_so_far);
 
 }  // namespace meshwright::inline v1::detail

@@ -21,12 +21,11 @@ from numpy.typing import NDArray
 from ... import _core
 from ..._base.checks import integer, quote
 from ...errors import ArgumentError
-from ..request import MeshLike, named_sizes
+from ..request import Across, MeshLike, named_sizes
 from ..traffic import (
     MAX_DEVICES,
     PERMUTE,
     Collective,
-    SliceCounts,
     TableBudget,
     Traffic,
     checked_mesh,
@@ -48,9 +47,7 @@ class _Named(NamedTuple):
     is_all: bool  # Only a permute can leave slices out.
 
 
-def lay_out(
-    program: Program, mesh: MeshLike, across: SliceCounts, device_ids: Table | None
-) -> Traffic:
+def lay_out(program: Program, mesh: MeshLike, across: Across, device_ids: Table | None) -> Traffic:
     """`device_ids` has the device at each position, if that is known."""
     layout = _Layout(program, mesh, across, device_ids)
     collectives = [
@@ -78,7 +75,7 @@ def lay_out(
 
 class _Layout:
     def __init__(
-        self, program: Program, mesh: MeshLike, across: SliceCounts, device_ids: Table | None
+        self, program: Program, mesh: MeshLike, across: Across, device_ids: Table | None
     ) -> None:
         self._per_slice = program.num_partitions
         if self._per_slice > MAX_DEVICES:
