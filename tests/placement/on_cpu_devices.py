@@ -8,9 +8,11 @@ import meshwright as mw
 
 jax.config.update("jax_num_cpu_devices", 16)
 topo = mw.topology("v5e-16")
-plan = mw.plan_mesh(topo, (4, 4))
+plan = mw.plan_mesh(topo, {"data": 4, "model": 4})
 mesh = mw.jax.make_mesh({"data": 4, "model": 4}, topology=topo)
 assert np.array_equal(mesh.device_ids, plan.ids)
+assert mesh == mw.jax.make_mesh(plan)
+assert mw.jax.make_mesh((2, 4), ("a", "b")) == jax.make_mesh((2, 4), ("a", "b"))
 assert mw.jax.create_device_mesh((2, 8)).ravel().tolist() == jax.devices()
 
 

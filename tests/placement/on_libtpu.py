@@ -44,7 +44,19 @@ with mw.jax.JaxSystem(topo, devices[::-1]) as system:
 twisted = mw.topology("v5p:4x4x8_twisted")
 devices = describe("v5p:4x4x8_twisted", chip_config_name="megacore", wrap=(True,) * 3)
 mesh = mw.jax.make_mesh({"data": 32, "model": 4}, devices, topology=twisted)
-assert np.array_equal(ids(mesh.devices), mw.plan_mesh(twisted, (32, 4)).ids)
+untold = mw.jax.make_mesh({"data": 32, "model": 4}, devices)
+rings = mw.Traffic(mesh, [mw.Collective("all-gather", 1 << 26, axis) for axis in mesh.axis_names])
+assert (
+    mw.time_traffic(twisted, mesh, rings).seconds < mw.time_traffic(twisted, untold, rings).seconds
+)
+
+# JAX's own call, on all of a slice, on its first part, and on second cores.
+devices = describe("tpu7x:2x2x2")
+for shape, given in (((2, 8), devices), ((2, 4), devices), ((8,), devices[1::2])):
+    names = ("x", "y")[: len(shape)]
+    ours, theirs = (make(shape, names, devices=given) for make in (mw.jax.make_mesh, jax.make_mesh))
+    assert (ours.shape, ours.axis_types) == (theirs.shape, theirs.axis_types)
+    assert set(ours.devices.flat) == set(theirs.devices.flat)
 
 devices, pod = describe("v5e:2x4", num_slices=2), mw.topology("v5e:2x4", num_slices=2)
 assert (
@@ -54,4 +66,20 @@ hybrid = mw.jax.create_hybrid_device_mesh((2, 4), (2, 1), devices)
 theirs = mesh_utils.create_hybrid_device_mesh((2, 4), (2, 1), devices)
 assert np.array_equal(ids(hybrid) // 100_000, ids(theirs) // 100_000)
 assert np.array_equal(ids(hybrid), ids(mw.jax.create_device_mesh((4, 4), devices)))
+
+axes = {"stage": 1, "data": 4, "model": 4}
+mesh = mw.jax.compile_only_mesh("v5e:2x4", axes, num_slices=2)
+assert np.array_equal(mesh.device_ids[0], ids(hybrid))
+assert mesh == mw.jax.compile_only_mesh(pod, axes)
+summed = jax.shard_map(
+    lambda x: jax.lax.psum(x, "data"),
+    mesh=mesh,
+    in_specs=spec,
+    out_specs=PartitionSpec(None, "model"),
+)
+argument = jax.ShapeDtypeStruct((512, 512), "float32", sharding=NamedSharding(mesh, spec))
+traffic = mw.read_traffic(jax.jit(summed).lower(argument).compile())
+assert traffic.slice_shape == (1, 2, 1)
+planned = mw.jax.compile_only_mesh(pod, axes, traffic=traffic)
+assert mw.time_traffic(pod, planned, traffic).seconds <= mw.time_traffic(pod, mesh, traffic).seconds
 print("done")

@@ -1,10 +1,12 @@
 import inspect
+import re
 from pathlib import Path
 
 import pytest
 from jax.experimental import mesh_utils
 
 import meshwright as mw
+from support import ROOT
 
 HERE = Path(__file__).parent
 
@@ -21,3 +23,16 @@ def test_signatures_are_jaxs(name):
 @pytest.mark.parametrize("script", ["on_libtpu.py", "on_cpu_devices.py"])
 def test_with_real_jax_devices(script, run_isolated):
     assert run_isolated(HERE / script).endswith("done\n")
+
+
+def test_each_host_loads_its_own_rows(run_isolated):
+    """The 16 hosts of eight devices are real processes, joined by jax.distributed."""
+    printed = run_isolated(HERE / "on_loading_processes.py", "tpu7x-128", "32x4", "2x64", "4x8x4")
+    assert printed.endswith("done\n")
+
+
+def test_the_example_plans_for_its_program_and_compiles_again(run_isolated):
+    same, times = run_isolated(ROOT / "examples/expert_model.py").splitlines()[-2:]
+    before, after = map(float, re.findall(r"([\d.]+) ms", times))
+    assert same.endswith("True")
+    assert after < 0.8 * before

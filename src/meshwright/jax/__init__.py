@@ -7,6 +7,7 @@ from .._base.lazy import load_on_use
 if TYPE_CHECKING:
     from .admission import Admission, check_admission, compile_only_mesh
     from .aot import AotInstance, load_program
+    from .binding import bind_plan
     from .cache_hook import use_cache
     from .mesh import create_device_mesh, create_hybrid_device_mesh, make_mesh
     from .system import JaxSystem
@@ -15,6 +16,7 @@ __all__ = [
     "Admission",
     "AotInstance",
     "JaxSystem",
+    "bind_plan",
     "check_admission",
     "compile_only_mesh",
     "create_device_mesh",
@@ -31,6 +33,7 @@ _HOMES = {
     "compile_only_mesh": ".admission",
     "AotInstance": ".aot",
     "load_program": ".aot",
+    "bind_plan": ".binding",
     "use_cache": ".cache_hook",
     "create_device_mesh": ".mesh",
     "create_hybrid_device_mesh": ".mesh",

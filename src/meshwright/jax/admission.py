@@ -15,8 +15,10 @@ from .._core import Topology
 from ..catalogue import cloud_offer, topology
 from ..catalogue.registry import generation
 from ..errors import ArgumentError, UnavailableError
+from ..slices.multislice import MultiSlice, slices_of
 from .aot import AotInstance
-from .mesh import import_jax, make_mesh
+from .binding import import_jax
+from .mesh import make_mesh
 
 if TYPE_CHECKING:
     import jax
@@ -94,7 +96,7 @@ def _libtpu_name(topo: Topology) -> str:
 
 
 @functools.lru_cache(maxsize=8)
-def _devices(topo: Topology) -> tuple[Any, ...]:
+def _devices(topo: Topology, num_slices: int) -> tuple[Any, ...]:
     name = _libtpu_name(topo)
     is_megacore = topo.devices_per_chip < generation(topo.generation or "").cores_per_chip
     with _offline():
@@ -106,23 +108,38 @@ def _devices(topo: Topology) -> tuple[Any, ...]:
             chip_config_name="megacore" if is_megacore else "default",
             chips_per_host_bounds=topo.chips_per_host_bounds,
             wrap=topo.wrap,
+            num_slices=num_slices,
         )
     return tuple(described.devices)
 
 
-def _as_topology(target: Topology | str) -> Topology:
-    return topology(target) if isinstance(target, str) else instance(target, Topology, "the slice")
+def _as_job(target: Topology | MultiSlice | str, num_slices: int | None) -> Topology | MultiSlice:
+    if isinstance(target, str):
+        return topology(target, num_slices=1 if num_slices is None else num_slices)
+    job = target if isinstance(target, MultiSlice) else instance(target, Topology, "the slice")
+    slices = slices_of(job)
+    if num_slices not in (None, len(slices)):
+        raise ArgumentError("num_slices goes with a slice's name", "bad_slices")
+    kinds = {(_libtpu_name(part), part.devices_per_chip, part.num_hosts) for part in slices}
+    if len(kinds) > 1:
+        raise ArgumentError("libtpu compiles only for slices that are alike", "bad_slices")
+    return job
 
 
 def compile_only_mesh(
-    target: Topology | str, axes: Mapping[str, int], **options: Any
+    target: Topology | MultiSlice | str,
+    axes: Mapping[str, int],
+    *,
+    num_slices: int | None = None,
+    **options: Any,
 ) -> jax.sharding.Mesh:
-    """Return a planned mesh of a slice's compile-only devices, to lower a function for.
+    """Return the mesh that `make_mesh` would, of compile-only devices, to lower a function for.
 
-    This needs the `tpu` extra, and no hardware or network. The keywords go to `plan_mesh`.
+    `target` is one slice or several; with a name, `num_slices` says how many. This needs the `tpu`
+    extra, and no hardware or network. The other keywords go to `make_mesh`.
     """
-    topo = _as_topology(target)
-    return make_mesh(axes, _devices(topo), topology=topo, **options)
+    slices = slices_of(job := _as_job(target, num_slices))
+    return make_mesh(axes, _devices(slices[0], len(slices)), topology=job, **options)
 
 
 def _compile(lowered: Any) -> Any:

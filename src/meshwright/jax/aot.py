@@ -17,7 +17,7 @@ from .._base.checks import wrong_type
 from .._base.reprs import short_repr
 from ..cache import CacheKey, Program, build_key
 from ..errors import ArgumentError, FormatError
-from .mesh import import_jax
+from .binding import import_jax
 
 VERSION = 1  # Of the JSON in a program's compiler_metadata.
 

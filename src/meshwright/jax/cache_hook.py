@@ -8,7 +8,7 @@ from typing import Any, Self
 from .._base.checks import require
 from ..errors import NotFoundError
 from ..rpc.cache_client import CacheClient
-from .mesh import import_jax
+from .binding import import_jax
 
 _SCHEME = f"{__package__}://"  # Each copy of the package has its own.
 

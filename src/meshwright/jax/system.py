@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from .._core import Topology
 from ..runtime.system import System
-from .mesh import bind_devices, import_jax, make_mesh
+from .binding import bind_devices, import_jax
+from .mesh import make_mesh
 
 if TYPE_CHECKING:
     import jax

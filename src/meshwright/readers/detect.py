@@ -57,8 +57,8 @@ def parse_topology(
     """Read a topology, recognising its form by its content.
 
     The forms are a TopologyProto (binary or text), printed JAX devices, TPU_* variables, tpu-env
-    text, `gcloud ... describe` output, a slice name, and `Topology.to_json`. The keywords say what
-    the input does not, and `wrap` and `twisted` outrank it.
+    text, `gcloud ... describe` output, a slice name, and our JSON of a topology or a plan. The
+    keywords say what the input does not, and `wrap` and `twisted` outrank it.
     Several slices give a MultiSlice.
     """
     if not isinstance(data, str | bytes | bytearray | memoryview):
@@ -111,6 +111,10 @@ def _read_documents(documents: list[Any], overrides: Overrides) -> Topology | Mu
     if isinstance(document, dict):
         if document.get("format") == stored.FORMAT:
             return _override(from_document(document), overrides)
+        if document.get("format") == "meshwright.plan":
+            from ..placement import loading  # Few programs that read a slice need it.
+
+            return _override(loading.from_document(document)[0], overrides)
         if "items" in document:
             raise FormatError(
                 "a list of Kubernetes nodes is read by load_inventory", "unknown_format"

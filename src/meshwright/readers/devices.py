@@ -17,7 +17,7 @@ from ..catalogue.registry import find_generation
 from ..catalogue.registry import generation as generation_named
 from ..catalogue.slices import check_describable, fabric_of
 from ..errors import ArgumentError, FormatError
-from ..slices.multislice import ID_STRIDE, MultiSlice
+from ..slices.multislice import ID_STRIDE, MultiSlice, slices_of
 from .description import Overrides
 
 # A device is a row of (slice, id, host, x, y, z, core).
@@ -50,8 +50,9 @@ def topology_from_devices(
     """Read objects with `id`, `process_index`, `coords`, `core_on_chip` and `device_kind`.
 
     They keep their ids, coordinates and host numbers, in whatever order they come. Devices with
-    several values of `slice_index` give a MultiSlice. Wraparound follows the generation's rule if
-    the generation is known and the devices start at the origin; otherwise no axis wraps.
+    several values of `slice_index` give a MultiSlice. Live devices that are part of their client's
+    slice have the links of that part. Other devices wrap by the generation's rule, if it is known
+    and they start at the origin; otherwise no axis wraps.
     """
     return read_live(list_devices(devices), Overrides(wrap, twisted, generation))[0]
 
@@ -65,14 +66,44 @@ def list_devices(devices: Iterable[Any]) -> tuple[Any, ...]:
     return listed
 
 
+class WholeSlices:
+    """The slices that live devices belong to. It reads their client's devices once."""
+
+    def __init__(self) -> None:
+        self._slices: dict[int, Topology] | None = None
+
+    def links_within(self, part: Topology, slice_id: int, devices: Sequence[Any]) -> Topology:
+        """Return `part` with the links of its place: an axis wraps only if it spans a ring."""
+        if self._slices is None:
+            self._slices = {}
+            client = getattr(devices[0], "client", None)
+            if client is not None and len(everything := client.devices()) > len(devices):
+                table, kinds = _core.read_devices(everything)
+                family = find_generation(part.generation or "") or _family_of(sorted(kinds))
+                found = slices_of(_assemble(table, family, _NO_OVERRIDES))
+                self._slices = dict(zip(np.unique(table[:, _SLICE]).tolist(), found, strict=True))
+        if (whole := self._slices.get(slice_id)) is None:
+            return part
+        sides = zip(whole.wrap, whole.bounds, part.bounds, strict=True)
+        return part.with_links([wraps and full == side for wraps, full, side in sides])
+
+
 def read_live(
-    devices: Sequence[Any], overrides: Overrides = _NO_OVERRIDES
+    devices: Sequence[Any], overrides: Overrides = _NO_OVERRIDES, wholes: WholeSlices | None = None
 ) -> tuple[Topology | MultiSlice, NDArray[np.int32]]:
     """Return the topology, and the ids in the order given."""
     table, kinds = _core.read_devices(devices)
     named = overrides.generation
     family = _family_of(sorted(kinds)) if named is None else generation_named(named)
-    return _assemble(table, family, overrides), table[:, _ID]
+    found = _assemble(table, family, overrides)
+    if overrides.wrap is None and not overrides.twisted:
+        wholes = wholes or WholeSlices()
+        if isinstance(found, Topology):
+            found = wholes.links_within(found, int(table[0, _SLICE]), devices)
+        else:
+            pairs = zip(found, found.slice_ids, strict=True)
+            found = MultiSlice((wholes.links_within(*p, devices) for p in pairs), found.slice_ids)
+    return found, table[:, _ID]
 
 
 def _family_of(kinds: list[str]) -> Generation | None:

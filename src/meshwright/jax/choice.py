@@ -1,0 +1,114 @@
+"""Choosing between JAX's placement of some devices and ours."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._base.arrays import positions
+from .._base.checks import instance, quote
+from .._core import Mesh, Topology
+from ..errors import ArgumentError, ArgumentTypeError
+from ..placement import MeshPlan, plan_mesh, score_mesh
+from ..placement.request import MeshLike, make_request, named_sizes
+from ..placement.timing import MAX_TIMED_DEVICES, check_same_mesh, find_rates, time_traffic
+from ..placement.traffic import Traffic
+from ..readers.devices import WholeSlices, read_live
+from ..slices.multislice import MultiSlice, slices_of
+from .binding import bind_devices, is_tpu
+from .comparison import as_jax_would_place, jax_placement, tile
+
+_OPTIONS = ("weights", "collectives", "host_blocks", "across", "traffic")
+# Devices that are no box, or no set of equal boxes. JAX has an order for some of them.
+_UNPLANNABLE = ("not_a_box", "bad_shape", "bad_slices", "slices_do_not_divide", "no_host_blocks")
+_SAME = 1e-9
+
+
+def arrange(
+    mesh: MeshLike,
+    devices: Sequence[Any],
+    topology: Topology | MultiSlice | None = None,
+    options: Mapping[str, Any] | None = None,
+    wholes: WholeSlices | None = None,
+) -> NDArray[Any]:
+    """Return the devices in the mesh's shape. `options` are the keywords of `plan_mesh`."""
+    options = options or {}
+    names, sizes = named_sizes(mesh)
+    shape = _core.resolve_mesh_shape(sizes, len(devices))
+    _check_options(options, names, shape)
+    array = np.fromiter(devices, object, len(devices))
+    contiguous = bool(options.get("host_blocks"))
+    if topology is not None:
+        ids = bind_devices(topology, devices)
+        plan = plan_mesh(topology, mesh, **options)
+    elif not is_tpu(devices[0]):
+        theirs = jax_placement(shape, devices)
+        return array.reshape(shape) if theirs is None else theirs
+    else:
+        try:
+            topology, ids = read_live(devices, wholes=wholes)
+            plan = plan_mesh(topology, mesh, **options)
+        except ArgumentError as error:
+            is_devices_fault = error.kind in _UNPLANNABLE and options.get("across") is None
+            theirs = jax_placement(shape, devices, contiguous) if is_devices_fault else None
+            if theirs is None:
+                raise
+            return theirs
+    blocks = as_jax_would_place(plan, (array, ids) if is_tpu(devices[0]) else None, contiguous)
+    chosen = plan.ids if blocks is None else _choose(plan, blocks, options)
+    return array[positions(ids, chosen.ravel())].reshape(shape)
+
+
+def _check_options(
+    options: Mapping[str, Any], names: tuple[str, ...], shape: tuple[int, ...]
+) -> None:
+    """Check what can be checked without a slice, so that a mistake shows on CPU devices too."""
+    for name in options:
+        if name not in _OPTIONS:
+            known = (*_OPTIONS, "axis_names", "axis_types", "devices", "topology")
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise ArgumentTypeError(
+                f"there is no keyword {quote(name)}; did you mean {nearest}?", "bad_type"
+            )
+    weights, collectives, across = map(options.get, ("weights", "collectives", "across"))
+    make_request(names, shape, weights, collectives, across)
+    if (traffic := options.get("traffic")) is not None:
+        check_same_mesh(instance(traffic, Traffic, "traffic"), names, shape)
+
+
+def _choose(
+    plan: MeshPlan, theirs: list[NDArray[np.int32]], options: Mapping[str, Any]
+) -> NDArray[np.int32]:
+    whole = tile(plan.slice_shape, theirs)
+    hosts = _core.judge_hosts(Mesh(plan.topology.hosts[positions(plan.topology.ids, whole)]))
+    if options.get("host_blocks") and not hosts["blocks"]:
+        return plan.ids
+    measure = {name: options.get(name) for name in ("weights", "collectives")}
+    if plan.seconds is not None:
+        ours, rival = plan.seconds, time_traffic(plan.topology, whole, options["traffic"]).seconds
+    elif any(given is not None for given in measure.values()):
+        named = SimpleNamespace(devices=whole, axis_names=plan.axis_names)
+        ours, rival = plan.cost, score_mesh(plan.topology, named, **measure).cost
+    else:
+        return tile(plan.slice_shape, _improved(slices_of(plan.topology), theirs))
+    return whole if hosts["uniform"] and rival < ours * (1 - _SAME) else plan.ids
+
+
+def _improved(slices: Sequence[Topology], theirs: list[NDArray[np.int32]]) -> list[NDArray[Any]]:
+    """Slices that are alike, and that JAX has placed alike, share one search."""
+    searched: dict[Any, NDArray[np.int32]] = {}
+    blocks = []
+    for part, block in zip(slices, theirs, strict=True):
+        coords = part.ids_to_coords(block)
+        key = (part.bounds, part.wrap, part.twisted, part.chips_per_host_bounds, coords.tobytes())
+        family = find_rates(part)
+        if key not in searched and family and part.num_devices <= MAX_TIMED_DEVICES:
+            searched[key] = part.ids_to_coords(_core.improve_mesh(part, Mesh(block), family).ids)
+        blocks.append(part.coords_to_ids(searched.get(key, coords)))
+    return blocks
