@@ -11,6 +11,7 @@ with atheris.instrument_imports(include=["meshwright"]):
     import meshwright as mw
     from meshwright.allocation import Inventory
     from meshwright.cache import entry
+    from meshwright.placement import loading  # noqa: F401
     from meshwright.placement.reading import read_traffic
     from meshwright.readers import parse_topology
     from meshwright.rpc import messages
@@ -53,12 +54,18 @@ def program_traffic(data: bytes) -> None:
     assert again == traffic
 
 
+def saved_plans(data: bytes) -> None:
+    plan = mw.MeshPlan.from_json(data)
+    assert plan.coords.shape[:-1] == plan.hosts.shape == plan.shape
+    assert hash(plan) == hash(mw.MeshPlan.from_json(plan.to_json()))
+
+
 def run(data: bytes) -> None:
     with contextlib.suppress(mw.Error):
         PARSER(data)
 
 
-PARSERS = (topology_names, rpc_messages, inventory_snapshots, program_traffic)
+PARSERS = (topology_names, rpc_messages, inventory_snapshots, program_traffic, saved_plans)
 PARSER = {parser.__name__: parser for parser in PARSERS}[os.environ["MESHWRIGHT_FUZZ"]]
 atheris.Setup(sys.argv, run)
 atheris.Fuzz()

@@ -86,6 +86,10 @@ samples: dict[str, list[bytes]] = {
     + [path.read_bytes() for path in (DATA / "forms").iterdir()],
     "inventory_snapshots": [(DATA / "formats/inventory-v1.bin").read_bytes()[5:-4]],
     "program_traffic": [text.encode() for text in (GROUPS, LOOP, *transfers, stored.to_json())],
+    "saved_plans": [
+        (DATA / "formats/plan-v1.json").read_bytes(),
+        mw.plan_mesh(mw.topology("v5e-4", num_slices=2), [4, 2], weights=[1, 2]).to_json().encode(),
+    ],
     "rpc_messages": [
         b"\n\3k:0\x18\1",
         b"\xff\xff".join(messages.write_chunks(new_entry("k", [b"a", b"bc"]))),

@@ -73,7 +73,8 @@ def test_every_public_value_has_a_sample():
     ],
 )
 def test_written_json(sample, command, cli):
-    assert cli(*command.split()) == (FORMATS / sample).read_text()
+    then, now = json.loads((FORMATS / sample).read_text()), json.loads(cli(*command.split()))
+    assert {key: now[key] for key in then} == then
 
 
 def test_topology_json_is_written_as_it_was():

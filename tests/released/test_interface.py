@@ -19,6 +19,8 @@ def today():
 
 
 def assert_takes_the_same_calls(old, new):
+    required = {name for name, _, default in old if default is None}  # These may gain a default.
+    new = [[name, kind, None if name in required else default] for name, kind, default in new]
     positional = [parameter for parameter in old if parameter[1] in POSITIONAL]
     assert new[: len(positional)] == positional
     assert [parameter for parameter in old if parameter not in new] == []

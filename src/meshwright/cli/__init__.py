@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from .._core import __version__
 from ..errors import Error
 from . import assign, cache, plan, replay, show
+from .options import join_negative_values
 
 __all__ = ["main"]
 
@@ -23,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in (show, assign, plan, replay, cache):
         command.register(commands)
-    args = parser.parse_args(argv)
+    args = parser.parse_args(join_negative_values(sys.argv[1:] if argv is None else argv))
     try:
         args.run(args)
         sys.stdout.flush()

@@ -6,7 +6,7 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from .._core import Topology
@@ -65,6 +65,21 @@ def is_name(source: str) -> bool:
     return source != "-" and not os.path.exists(source) and not re.search(r"[./\\]", source)
 
 
+def read_stdin() -> bytes:
+    return sys.stdin.buffer.read() if sys.stdin else b""
+
+
+def join_negative_values(argv: Sequence[str]) -> list[str]:
+    """Spell `--mesh -1,4` as `--mesh=-1,4`, since argparse takes the value for an option."""
+    words: list[str] = []
+    for word in argv:
+        if words and re.fullmatch(r"--[\w-]+", words[-1]) and re.match(r"-[0-9]+\s*[,;xX]", word):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
+
+
 def read_topology(args: argparse.Namespace) -> Topology | MultiSlice:
     if args.catalogue:
         load_generations(args.catalogue, replace=True)
@@ -82,9 +97,7 @@ def read_topology(args: argparse.Namespace) -> Topology | MultiSlice:
         slices = 1 if args.slices is None else args.slices
         return topology(args.topology, chips_per_host_bounds=block, num_slices=slices, **common)
     if args.topology == "-":
-        return parse_topology(
-            sys.stdin.buffer.read() if sys.stdin else b"", generation=args.generation, **common
-        )
+        return parse_topology(read_stdin(), generation=args.generation, **common)
     return load_topology(args.topology, generation=args.generation, **common)
 
 

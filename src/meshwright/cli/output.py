@@ -16,6 +16,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size * 0.9995:
+            return f"{seconds / size:.3g} {unit}" if seconds < 999 else f"{seconds:,.0f} s"
+    return f"{seconds * 1e6:.3g} us"
+
+
 def point(values: Iterable[int]) -> str:
     return f"({', '.join(map(str, values))})"
 

@@ -6,35 +6,53 @@ import argparse
 import json
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._base.checks import quote
 from .._base.files import write_bytes
+from .._core import Topology, resolve_mesh_shape
 from ..errors import ArgumentError, MissingExtraError
-from ..jax.comparison import jax_placements
-from ..placement import AxisScore, MeshPlan, plan_mesh, score_mesh
+from ..jax.comparison import as_jax_would_place, jax_placements, tile
+from ..placement import MeshPlan, plan_mesh, score_mesh
+from ..placement.ranking import rank_slices
+from ..placement.reading import read_traffic
+from ..placement.request import named_sizes
+from ..placement.timing import TrafficTime, time_traffic
+from ..placement.traffic import Traffic
 from ..render import draw_plan
-from . import output
-from .options import add_command, read_topology
+from ..slices.multislice import MultiSlice
+from . import output, plan_times
+from .options import add_command, is_name, read_stdin, read_topology
+from .plan_costs import print_costs, print_ids
 
 if TYPE_CHECKING:
     from .options import Commands
 
 T = TypeVar("T")
 
-_MOST_IDS = 256
 _MOST_COMPARED = 32768  # JAX takes seconds beyond this many devices.
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "plan", "Place a logical mesh on a slice.", run)
     parser.add_argument(
-        "--mesh", required=True, help="data=16,model=4 or 16,4, least traffic first; one may be -1"
+        "--mesh", help="data=16,model=4 or 16,4, least traffic first; one may be -1"
+    )
+    parser.add_argument(
+        "--hlo",
+        metavar="FILE",
+        help="plan for this program: compiled HLO, XLA's dump folder, traffic JSON, or -",
+    )
+    parser.add_argument(
+        "--rank", action="store_true", help="with --hlo, compare every shape of the slice's size"
     )
     parser.add_argument("--weights", help="each axis's traffic: data=1,model=10 or 1,10")
     parser.add_argument("--collectives", help="such as data=all-reduce,model=all-gather+permute")
     parser.add_argument("--host-blocks", action="store_true", help="keep each host a block")
-    parser.add_argument("--across", metavar="AXES", help="the axes that may cross slices")
+    parser.add_argument(
+        "--across", metavar="AXES", help="the axes that may cross slices, or data=2,fsdp=4"
+    )
     parser.add_argument("--plot", metavar="FILE", help="draw rings and link load, as PNG or SVG")
     parser.add_argument("--output", metavar="FILE", help="write the JSON here")
     parser.add_argument("--no-compare", action="store_true", help="skip the comparison with JAX")
@@ -61,29 +79,106 @@ def _per_axis(text: str | None, option: str, convert: Callable[[str], T]) -> Any
 
 
 def run(args: argparse.Namespace) -> None:
-    traffic = {
+    if args.mesh is None and args.hlo is None:
+        raise ArgumentError("give --mesh, such as --mesh data=16,model=4", "bad_option")
+    measure = {
         "weights": _per_axis(args.weights, "--weights", float),
         "collectives": _per_axis(args.collectives, "--collectives", lambda text: text.split("+")),
     }
-    across = args.across and [int(a) if a.isdecimal() else a for a in re.split(", *", args.across)]
-    mesh = _per_axis(args.mesh, "--mesh", int)
-    plan = plan_mesh(
-        read_topology(args), mesh, host_blocks=args.host_blocks, across=across, **traffic
+    options = {"host_blocks": args.host_blocks, "across": _across(args.across)}
+    mesh, topology = _per_axis(args.mesh, "--mesh", int), read_topology(args)
+    traffic = None if args.hlo is None else _read_traffic(args.hlo, mesh, topology, options)
+    if args.rank:
+        _rank(args, traffic, options)
+        return
+    mesh = mesh or traffic
+    plan = plan_mesh(topology, mesh, traffic=traffic, **options, **measure)
+    rivals = {} if args.no_compare else _compare(plan, measure)
+    extras: dict[str, Any] = {"jax": rivals}
+    if traffic is not None:
+        times = time_traffic(topology, plan, traffic), _time_jax(args, plan, traffic)
+        extras["traffic"] = plan_times.summary(*times)
+    document = _write(args, plan, extras)
+    if args.json:
+        print(document)
+        return
+    print(output.title(plan.first_slice()[0]))
+    if traffic is None:
+        print_costs(plan, rivals)
+    else:
+        plan_times.print_times(*times)
+    print_ids(plan)
+
+
+def _across(text: str | None) -> Any:
+    if not text or "=" in text:
+        return _per_axis(text or None, "--across", int)
+    axes = re.split(", *", text)
+    return [int(axis) if re.fullmatch("-?[0-9]{1,9}", axis) else axis for axis in axes]
+
+
+def _read_traffic(
+    source: str, mesh: Any, topology: Topology | MultiSlice, options: dict[str, Any]
+) -> Traffic:
+    if mesh is not None:
+        names, sizes = named_sizes(mesh)
+        mesh = dict(zip(names, resolve_mesh_shape(sizes, topology.num_devices), strict=True))
+    return read_traffic(
+        read_stdin() if source == "-" else Path(source), mesh, across=options["across"]
     )
+
+
+def _rank(args: argparse.Namespace, traffic: Traffic | None, options: dict[str, Any]) -> None:
+    if traffic is None or not is_name(args.topology):
+        raise ArgumentError("--rank needs a slice's name, such as v5p-512, and --hlo", "bad_option")
+    for option in (
+        "wrap",
+        "twisted",
+        "devices_per_chip",
+        "chips_per_host",
+        "weights",
+        "collectives",
+    ):
+        if getattr(args, option) is not None:
+            raise ArgumentError(
+                f"--rank tries the slices as they are sold, so --{option.replace('_', '-')} does "
+                "not go with it",
+                "bad_option",
+            )
+    plans = rank_slices(args.topology, traffic, num_slices=args.slices, **options)
+    theirs = [_time_jax(args, plan, traffic) for plan in plans]
+    _write(args, plans[0], {})
+    if not args.json:
+        plan_times.print_ranking(plans, theirs, traffic)
+        return
+    documents = [
+        json.loads(plan.to_json())
+        | {"traffic": plan_times.summary(time_traffic(plan.topology, plan, traffic), rival)}
+        for plan, rival in zip(plans, theirs, strict=True)
+    ]
+    print(json.dumps(documents))
+
+
+def _write(args: argparse.Namespace, plan: MeshPlan, extras: dict[str, Any]) -> str:
+    """Write the files that were asked for. Return the JSON, if it is wanted."""
     if args.plot:
         draw_plan(plan, args.plot)
-    rivals = {} if args.no_compare else _compare(plan, traffic)
-    if args.json or args.output:
-        document = json.dumps({**json.loads(plan.to_json()), "jax": rivals})
-        if args.output:
-            write_bytes(args.output, f"{document}\n".encode())
-        if args.json:
-            print(document)
-            return
-    _report(plan, rivals)
+    if not (args.json or args.output):
+        return ""
+    document = json.dumps(json.loads(plan.to_json()) | extras)
+    if args.output:
+        write_bytes(args.output, f"{document}\n".encode())
+    return document
 
 
-def _compare(plan: MeshPlan, traffic: dict[str, Any]) -> dict[str, float | str]:
+def _time_jax(args: argparse.Namespace, plan: MeshPlan, traffic: Traffic) -> TrafficTime | None:
+    blocks = None if args.no_compare else as_jax_would_place(plan)
+    if blocks is None:
+        return None
+    return time_traffic(plan.topology, tile(plan.slice_shape, blocks), traffic)
+
+
+def _compare(plan: MeshPlan, measure: dict[str, Any]) -> dict[str, float | str]:
     """Return the cost of each of JAX's placements or, where it gives none, what it raised."""
     topology, ids = plan.first_slice()
     try:
@@ -92,55 +187,9 @@ def _compare(plan: MeshPlan, traffic: dict[str, Any]) -> dict[str, float | str]:
         return {}
     in_order: dict[str, Any] = {
         key: [given.get(name) for name in plan.axis_names] if isinstance(given, dict) else given
-        for key, given in traffic.items()
+        for key, given in measure.items()
     }
     return {
         mode: placed if isinstance(placed, str) else score_mesh(topology, placed, **in_order).cost
         for mode, placed in placements.items()
     }
-
-
-def _form(axis: AxisScore) -> str:
-    if not axis.whole_axes:
-        return "ring" if axis.max_hops else "on chip"
-    whole = "".join("xyz"[d] for d in axis.whole_axes)
-    return f"all of {whole}{', raster' if axis.raster and len(whole) > 1 else ''}"
-
-
-def _report(plan: MeshPlan, rivals: dict[str, float | str]) -> None:
-    print(output.title(plan.first_slice()[0]))
-    for name, count in zip(plan.axis_names, plan.slice_shape, strict=True):
-        if count > 1:
-            print(f"{name} crosses {count} slices; the figures are for its part within one")
-    print()
-    header = (
-        "axis",
-        "size",
-        "weight",
-        "groups",
-        "max hops",
-        "mean hops",
-        "link load",
-        "cost",
-        "bound",
-    )
-    rows = [
-        (
-            *(plan.axis_names[a.axis], a.size, f"{a.weight:.2f}", _form(a), a.max_hops),
-            *(f"{a.mean_hops:.2f}", a.link_load, f"{a.cost:.3f}", f"{a.lower_bound:.3f}"),
-        )
-        for a in plan.score.axes
-    ]
-    output.print_table(header, rows)
-    bound = plan.score.lower_bound
-    gap = f"{plan.cost / bound - 1:.1%} above" if plan.cost > bound + 1e-9 else "equal to"
-    facts: dict[str, object] = {"modelled cost": f"{plan.cost:.3f}, {gap} the lower bound"}
-    for mode, result in rivals.items():
-        label = "JAX by default" if mode == "default" else "JAX with split axes"
-        facts[label] = f"raises {result}" if isinstance(result, str) else f"{result:.3f}"
-    print()
-    output.print_facts(facts)
-    if plan.ids.size <= _MOST_IDS:
-        print(f"\nids:\n{plan.ids}")
-    else:
-        print("\n--json lists every device.")

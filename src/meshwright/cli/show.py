@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 from typing import TYPE_CHECKING
 
 from .._core import Topology
 from ..catalogue import cloud_offer
 from ..catalogue.hardware import shape_text
 from ..catalogue.registry import find_generation
+from ..errors import FormatError
+from ..placement.plan import MeshPlan, load_plan
 from . import output
 from .options import add_command, read_topology
+from .plan_costs import print_costs, print_ids
 
 if TYPE_CHECKING:
     from .options import Commands
@@ -20,7 +24,9 @@ _MOST_ROWS = 32
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "show", "Describe a slice and list its devices.", run)
+    parser = add_command(
+        commands, "show", "Describe a slice or a saved plan, and list its devices.", run
+    )
     parser.add_argument("--all", action="store_true", help="list every device, however many")
 
 
@@ -38,6 +44,19 @@ def run(args: argparse.Namespace) -> None:
                 break
             print(f"\nslice {number}, ", end="")
             _show(part, args.all)
+    if not args.json and (plan := _saved_plan(args)):
+        axes = ", ".join(map("{}={}".format, plan.axis_names, plan.shape))
+        print(f"\nplan for ({axes})")
+        print_costs(plan, {})
+        print_ids(plan)
+
+
+def _saved_plan(args: argparse.Namespace) -> MeshPlan | None:
+    """Return the plan, if TOPOLOGY is a file that holds one."""
+    try:
+        return load_plan(args.topology) if os.path.isfile(args.topology) else None
+    except FormatError:
+        return None
 
 
 def _show(topology: Topology, everything: bool) -> None:

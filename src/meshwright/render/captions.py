@@ -44,7 +44,7 @@ def subtitle(plan: MeshPlan) -> str:
     if large and (ones := len(plan.shape) - len(large)):
         mesh += f" and {ones} {'axis' if ones == 1 else 'axes'} of size 1"
     text = f"Mesh {mesh}; cost {plan.cost:.3f}, lower bound {plan.score.lower_bound:.3f}"
-    seconds = getattr(plan, "seconds", None)
+    seconds = plan.seconds
     return text if seconds is None else f"{text}; network busy for a predicted {_time(seconds)}"
 
 
