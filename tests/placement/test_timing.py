@@ -23,7 +23,7 @@ SLICES = """
     v4:2x2x1 v4:2x2x4 v4:4x4x4 v4:4x4x8_twisted v5p:2x4x4 v5p:4x4x12 v5p:4x8x8_twisted
     v5e:1x1 v5e:2x4 v5e:4x4 v5e:4x8 v5e:8x16 v6e:2x4 v6e:8x8 v6e:16x16
     tpu7x:1x1x1 tpu7x:2x2x1 tpu7x:2x2x4 tpu7x:4x4x4 tpu7x:4x4x8_twisted
-""".split()
+"""
 GATHER = mw.Traffic({"a": 4, "b": 4}, [mw.Collective("all-gather", 1 << 20, "b")])
 
 
@@ -42,7 +42,7 @@ def placements(rng, part, shape):
     yield np.reshape(rng.sample(part.ids.tolist(), part.num_devices), shape)
 
 
-@pytest.mark.parametrize("name", SLICES)
+@pytest.mark.parametrize("name", SLICES.split())
 @pytest.mark.parametrize("seed", range(4))
 def test_any_placement_takes_what_the_referee_says(name, seed):
     rng = random.Random(f"{name} {seed}")
@@ -57,7 +57,7 @@ def test_any_placement_takes_what_the_referee_says(name, seed):
         assert seconds == pytest.approx(referee_seconds(job, ids, traffic), rel=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(60))
 def test_odd_slices_and_placements_that_leave_devices_out(seed):
     rng = random.Random(seed)
     bounds = [rng.randint(1, 6) for _ in range(3)]
@@ -69,6 +69,19 @@ def test_odd_slices_and_placements_that_leave_devices_out(seed):
     for ids in (np.sort(topo.ids)[:count], rng.sample(topo.ids.tolist(), count)):
         seconds = mw.time_traffic(topo, np.reshape(ids, shape), traffic).seconds
         assert seconds == pytest.approx(referee_seconds(topo, ids, traffic), rel=1e-9)
+
+
+@pytest.mark.parametrize("name", ["v4:4x4x8_twisted", "v5p:4x8x8_twisted", "tpu7x:4x4x8_twisted"])
+@pytest.mark.parametrize("seed", range(12))
+def test_all_to_alls_whose_loads_repeat_round_a_twist(name, seed):
+    """Groups that are some of the binary digits of the coordinates repeat in every way."""
+    rng, topo = random.Random(seed), mw.topology(name)
+    digits = topo.num_devices.bit_length() - 1
+    ids = np.arange(topo.num_devices).reshape([2] * digits)
+    axes = rng.sample(range(digits), rng.randint(1, 6))
+    traffic = mw.Traffic(ids.shape, [mw.Collective("all-to-all", 1 << 26, axes)])
+    seconds = mw.time_traffic(topo, ids, traffic).seconds
+    assert seconds == pytest.approx(referee_seconds(topo, ids, traffic), rel=1e-9)
 
 
 def test_a_part_of_a_slice_is_timed_from_its_own_origin():

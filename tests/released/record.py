@@ -14,7 +14,6 @@ RECORDS = {
     "commands": interface.command_line(),
     "symbols": interface.linked_symbols(),
     "kinds": dict.fromkeys(interface.error_kinds(Path(sys.argv[1]))),
-    "plans": results.plans(),
     "replays": results.replays(),
     "inventories": results.inventories(),
 }

@@ -18,7 +18,7 @@ from meshwright.catalogue import registry
 from support import DATA, ROOT, interface, values
 
 FORMATS = DATA / "formats"
-# Each version has a pickle of every value, by name. The second names the modules that have moved.
+# Pickled values by name. The second version names modules that moved; the third adds traffic.
 PICKLES = {
     (path.stem, name): data
     for path in sorted(FORMATS.glob("values-v*.pickle"))

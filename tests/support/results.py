@@ -1,4 +1,4 @@
-"""Digests of the plans and grants that a release gives, for later commits to be held to."""
+"""Digests of plans and grants, for later commits to be held to."""
 
 import hashlib
 import itertools
@@ -11,6 +11,7 @@ from meshwright.allocation.trace import read_trace
 
 from . import ROOT, outcome, recorded
 from .clusters import cube_nodes
+from .programs import programs
 
 
 def digest(value):
@@ -20,13 +21,13 @@ def digest(value):
 def _plan(topology, mesh, **options):
     def planned():
         plan = mw.plan_mesh(topology, mesh, **options)
-        return [plan.cost, plan.to_json()]
+        return [plan.cost, plan.ids.tolist(), plan.score]
 
     return digest(outcome(planned))
 
 
 def plans():
-    """Each recorded mesh as it is and with each option; then twisted slices, and several."""
+    """Each recorded mesh as it is and with each option; twisted slices, several, and programs."""
     found = {}
     for case in recorded("jax_meshes"):
         name, mesh = f"{case['generation']}:{case['topology']}", case["mesh_shape"]
@@ -46,6 +47,8 @@ def plans():
         found[f"{count} of {name}/{mesh}"] = " ".join(
             _plan(topo, mesh, across=across, host_blocks=blocks) for blocks in (False, True)
         )
+    for name, case in programs().items():
+        found[name] = _plan(case.topology, case.mesh, traffic=case.traffic)
     return found
 
 

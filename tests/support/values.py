@@ -33,6 +33,10 @@ def examples():
     plan = mw.plan_mesh(
         topo, {"data": 4, "model": 4}, weights=[1, 3], collectives=[None, "permute"]
     )
+    traffic = mw.Traffic(
+        plan,
+        [mw.Collective("all-to-all", 64, "model"), mw.Collective("permute", 8, groups=[[0, 5]])],
+    )
     programs = cache.Programs([b"main"], [b"in"], [b"out"])
     classes = [getattr(mw, name) for name in mw.__all__ if name.endswith("Error")]
     return {
@@ -42,6 +46,7 @@ def examples():
         "BoundedShape": shapes.BoundedShape.parse("s32[<=3,4]"),
         "Buckets": shapes.Buckets([4, 8]),
         "CacheKey": cache.parse_key("prefix|handle|fingerprint"),
+        "Collective": traffic.collectives[1],
         "DegradedSlice": mw.DegradedSlice(topo, [(1, 1, 0)], [((0, 0, 0), (1, 0, 0))]),
         "DeviceAssignment": mw.DeviceAssignment.compact(topo, 4, 2),
         "DeviceName": mw.DeviceName("worker", 0, 1, "TPU", 3),
@@ -51,6 +56,7 @@ def examples():
         "Inventory": mw.load_inventory(ROOT / "examples/nodes.json"),
         "Mesh": plan.mesh,
         "MeshPlan": plan,
+        "MeshPlan for traffic": mw.plan_mesh(topo, traffic, traffic=traffic),
         "MeshPlan of slices": mw.plan_mesh(job, {"a": 1, "b": 2, "c": 4}, across="c"),
         "MeshScore": plan.score,
         "MultiSlice": job,
@@ -69,6 +75,8 @@ def examples():
         "Tensor": runtime.Tensor(3),
         "Tls": mw.rpc.Tls(PEM, PEM, PEM),
         "Topology": mw.topology("v4:4x4x8_twisted").without([3]),
+        "Traffic": traffic,
+        "TrafficTime": mw.time_traffic(topo, plan, traffic),
         "Waste": shapes.Buckets([4, 8]).waste([1, 5]),
         "Worker": mw.worker_from_env({"TPU_WORKER_ID": "1", "TPU_WORKER_HOSTNAMES": "a,b"}),
         **{cls.__name__: cls("words", "kind") for cls in (*classes, runtime.CoreError)},

@@ -30,6 +30,8 @@ constexpr double kForbidden = std::numeric_limits<double>::infinity();
 // How many tilings are timed in full: the first few always, and more while they might win.
 constexpr std::size_t kFewestTimed = 16, kMostTimed = 256;
 constexpr std::size_t kRetoured = 3;
+// Above this many devices, fewer are timed and retoured in proportion.
+constexpr std::int32_t kFullEffortDevices = 1024;
 constexpr std::size_t kMostBundlings = 3;
 
 bool is_quicker(double seconds, double than) { return seconds < than * (1 - kTolerance); }
@@ -190,13 +192,14 @@ void FastestSearch::explore(const std::vector<Axes>& bundling, Breadth breadth) 
 
   // The axes' own seconds are a floor on the whole, unless a wave runs along several at once.
   std::vector<std::pair<double, std::size_t>> timed;
-  for (std::size_t i = 0; i < std::min(tilings.size(), kMostTimed); ++i) {
-    if (i >= kFewestTimed && !is_quicker(tilings[i].cost, seconds_)) break;
+  const std::size_t thrift = ceil_div(problem_.num_devices, kFullEffortDevices);
+  for (std::size_t i = 0; i < std::min(tilings.size(), ceil_div(kMostTimed, thrift)); ++i) {
+    if (i * thrift >= kFewestTimed && !is_quicker(tilings[i].cost, seconds_)) break;
     timed.emplace_back(offer_product(bundles, walks_of(tilings[i])), i);
   }
   if (breadth == Breadth::kRaster) return;
   std::ranges::sort(timed);
-  timed.resize(std::min(timed.size(), kRetoured));
+  timed.resize(std::min(timed.size(), ceil_div(kRetoured, thrift)));
   for (const auto& [seconds, i] : timed) retour(bundles, walks_of(tilings[i]), seconds);
 }
 

@@ -152,13 +152,16 @@ bool Rules::admits_hosts(std::span<const std::int64_t> shape,
          count_blocks(shape, hosts) * std::ranges::count(hosts, hosts[0]) == hosts.size();
 }
 
-std::vector<Placement> Rules::plain_orders() const {
-  std::vector<Placement> orders(2, Placement(problem_.num_devices));
+std::array<Placement, 2> Rules::plain_orders() const {
+  std::array orders{Placement(problem_.num_devices), Placement(problem_.num_devices)};
   std::iota(orders[0].begin(), orders[0].end(), 0);
   for (std::size_t row = 0; row < orders[1].size(); ++row)
     orders[1][row] = problem_.geometry.cell(widen(topology_.coords()[row]));
-  if (!can_be_uniform_) return orders;
+  return orders;
+}
 
+Placement Rules::in_blocks() const {
+  if (!can_be_uniform_) return plain_orders()[1];
   // The last axes take as much of a host as they can.
   const Groups held = positions_by_host(host_of_cell()).value_or(Groups(1, {}));
   std::vector<std::int64_t> outer = problem_.shape, inner(outer.size());
@@ -169,12 +172,12 @@ std::vector<Placement> Rules::plain_orders() const {
     left /= inner[axis];
   }
   const Partition blocks = into_blocks(outer, inner);
-  Placement& cells = orders.emplace_back(problem_.num_devices);
+  Placement cells(problem_.num_devices);
   for (std::size_t host = 0; host < held.count(); ++host) {
     for (std::size_t i = 0; i < held.size(); ++i)
       cells[blocks.starts[host] + blocks.offsets[i]] = held[host][i];
   }
-  return orders;
+  return cells;
 }
 
 const std::vector<std::int32_t>& Rules::host_of_cell() const {

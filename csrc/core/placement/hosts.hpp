@@ -38,9 +38,11 @@ class Rules {
   // The same for the hosts alone, on some axes that take these cells.
   bool admits_hosts(std::span<const std::int64_t> shape, std::span<const std::int32_t> cells) const;
 
-  // Cells in their own order and host by host, and each host as one block of the mesh. The last is
-  // uniform whenever a placement can be, which is when all hosts have equally many devices.
-  std::vector<Placement> plain_orders() const;
+  // The cells in their own order, and host by host.
+  std::array<Placement, 2> plain_orders() const;
+  // Each host as one block of the mesh, which is uniform whenever a placement can be: when all have
+  // equally many devices. Otherwise it is host by host.
+  Placement in_blocks() const;
 
  private:
   const std::vector<std::int32_t>& host_of_cell() const;

@@ -13,7 +13,7 @@ using namespace detail;
 namespace {
 
 // Where sides are powers of two, the plain orders are products that the search has tried with a
-// tour at least as good. Routing them would take many times as long as the search.
+// tour at least as good. Even listing them would take as long as the search.
 bool search_covers_plain_orders(const Problem& problem, const Rules& rules) {
   return std::has_single_bit(static_cast<std::uint32_t>(problem.num_devices)) &&
          problem.axes.size() <= kMostFreeAxes && !problem.geometry.twisted && rules.host_block() &&
@@ -39,7 +39,11 @@ Choice detail::plan_cells(const Problem& problem, const Rules& rules) {
   if (!best.cells.empty() && search_covers_plain_orders(problem, rules)) return best;
   for (Placement& cells : rules.plain_orders()) {
     Candidate plain{.cells = std::move(cells)};
-    offer(plain, false);
+    if (model.glance(plain.cells) < best.cost) offer(plain, false);
+  }
+  if (best.cells.empty() || !rules.host_block() || rules.wants_blocks()) {
+    Candidate blocks{.cells = rules.in_blocks()};
+    offer(blocks, false);
   }
   // Hosts that part a chip's cores can leave no way to keep both rules. Theirs is the one to keep.
   if (best.cells.empty()) return plan_cells(problem, rules.with_cores_free());

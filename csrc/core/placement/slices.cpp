@@ -123,7 +123,7 @@ class JobPlanner {
     if (searches == 1 || has_uniform_hosts(result.mesh)) return std::move(result);
     // Unlike slices have shared their blocks among hosts in unlike ways, so all take one pattern.
     JobPlan alike = plan_each([](const Topology& slice, const Problem& problem) {
-                      Placement cells = Rules(slice, problem, false, false).plain_orders().back();
+                      Placement cells = Rules(slice, problem, false, false).in_blocks();
                       return Choice{.cells = cells, .cost = routed_cost(problem, cells)};
                     }).first;
     return std::move(has_uniform_hosts(alike.mesh) ? alike : result);

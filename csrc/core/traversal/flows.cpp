@@ -4,14 +4,8 @@
 #include <limits>
 #include <utility>
 
-#include "base/message.hpp"
-#include "base/numbers.hpp"
-
 namespace meshwright::inline v1::detail {
 namespace {
-
-// An all-to-all that must be routed pair by pair takes about a second at this many pairs of chips.
-constexpr std::int64_t kMostPairs = std::int64_t{1} << 27;
 
 std::int32_t length_of(const Extent& way) {
   return std::abs(way[0]) + std::abs(way[1]) + std::abs(way[2]);
@@ -24,92 +18,116 @@ Flows::Flows(const Geometry& geometry, double on_chip_speedup)
       torus_(geometry),
       num_chips_(torus_.num_chips()),
       strides_{1, geometry.bounds[0], geometry.bounds[0] * geometry.bounds[1]},
+      near_((std::ranges::max(geometry.bounds) / 2 - 1) / 2),
       on_chip_share_(kMessage / (2 * on_chip_speedup)),  // The mean of its two directions.
       loads_(static_cast<std::size_t>(kDirections + 1) * num_chips_),
       ways_(geometry.twisted ? std::size_t{8} * num_chips_ : 0) {}
 
-std::int32_t Flows::send(const Coord& from, const Coord& to) {
-  if (from[0] != to[0] || from[1] != to[1] || from[2] != to[2])
-    return send_between(chip_of(from), chip_of(to), kMessage);
-  if (from[3] != to[3])
-    loads_[kDirections * num_chips_ + torus_.index(chip_of(from))] += on_chip_share_;
-  return 0;
+// Loads the links of a straight move. A line is known by its first chip, and the move goes on along
+// `next_line` if it passes the edge.
+template <int kAxis>
+[[gnu::always_inline]] inline void Flows::load_line(std::int32_t line, std::int32_t next_line,
+                                                    std::int32_t from, std::int32_t steps,
+                                                    double load) {
+  const std::int32_t side = geometry_.bounds[kAxis], stride = strides_[kAxis];
+  double* const row = loads_.data() + std::ptrdiff_t{2 * kAxis + (steps < 0 ? 1 : 0)} * num_chips_;
+  // The senders are at first .. end - 1.
+  std::int32_t first = steps < 0 ? from + steps + 1 : from, end = first + std::abs(steps);
+  if (first < 0) {
+    row[next_line + (first + side) * stride] += load;
+    first = 0;
+  }
+  row[line + first * stride] += load;
+  if (end < side) {
+    row[line + end * stride] -= load;
+  } else if (end > side) {
+    row[next_line] += load;
+    row[next_line + (end - side) * stride] -= load;
+  }
 }
 
-std::int32_t Flows::send_between(const Chip& from, const Chip& to, double load) {
-  if (!geometry_.twisted) {
-    Chip at = from;
-    std::int32_t hops = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (at[axis] != to[axis]) hops += send_along(at, axis, to[axis], load);
+// On an untwisted slice, each axis has its own shortest way, or two.
+template <int kAxis>
+[[gnu::always_inline]] inline std::int32_t Flows::send_along(std::int32_t& chip, std::int32_t from,
+                                                             std::int32_t to, double load) {
+  std::int32_t steps = to - from;
+  if (steps == 0) return 0;
+  const std::int32_t side = geometry_.bounds[kAxis], line = chip - from * strides_[kAxis];
+  chip += steps * strides_[kAxis];
+  if (geometry_.wrap[kAxis] && 2 * std::abs(steps) >= side) {
+    if (2 * std::abs(steps) == side) {
+      load /= 2;
+      load_line<kAxis>(line, line, from, steps, load);
     }
-    return hops;
+    steps += steps < 0 ? side : -side;
   }
-  const std::vector<Extent>& ways = twisted_ways(from, to);
-  const double share = load / static_cast<double>(ways.size());
-  for (const Extent& way : ways) {
-    Chip at = from;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (way[axis] != 0) move(at, axis, way[axis], share);
+  load_line<kAxis>(line, line, from, steps, load);
+  return std::abs(steps);
+}
+
+template <int kAxis>
+[[gnu::always_inline]] inline void Flows::follow_twisted(std::int32_t& chip, Chip& at,
+                                                         std::int32_t steps, double load) {
+  if (steps == 0) return;
+  const std::int32_t side = geometry_.bounds[kAxis], from = at[kAxis];
+  const std::int32_t line = chip - from * strides_[kAxis];
+  at[kAxis] += steps;
+  if (at[kAxis] < 0 || at[kAxis] >= side) {
+    at[kAxis] += steps < 0 ? side : -side;
+    if (torus_.is_twisted(kAxis)) {
+      for (int d = 0; d < 3; ++d) {
+        if (torus_.is_long(d)) at[d] += at[d] < side ? side : -side;
+      }
     }
+  }
+  chip = torus_.index(at);
+  load_line<kAxis>(line, chip - at[kAxis] * strides_[kAxis], from, steps, load);
+}
+
+std::int32_t Flows::send(const Coord& from, const Coord& to, double messages) {
+  std::int32_t chip = torus_.index(chip_of(from));
+  if (from[0] == to[0] && from[1] == to[1] && from[2] == to[2]) {
+    if (from[3] != to[3]) loads_[kDirections * num_chips_ + chip] += messages * on_chip_share_;
+    return 0;
+  }
+  const double load = messages * kMessage;
+  if (geometry_.twisted && length_of({to[0] - from[0], to[1] - from[1], to[2] - from[2]}) > near_)
+    return send_twisted(from, to, load);
+  std::int32_t hops = send_along<0>(chip, from[0], to[0], load);
+  hops += send_along<1>(chip, from[1], to[1], load);
+  return hops + send_along<2>(chip, from[2], to[2], load);
+}
+
+std::int32_t Flows::send_twisted(const Coord& from, const Coord& to, double load) {
+  const Extent gap{to[0] - from[0], to[1] - from[1], to[2] - from[2]}, &bounds = geometry_.bounds;
+  std::vector<Extent>& ways =
+      ways_[((gap[0] + bounds[0]) * 2 * bounds[1] + gap[1] + bounds[1]) * 2 * bounds[2] + gap[2] +
+            bounds[2]];
+  if (ways.empty()) ways = twisted_ways(gap);
+  if (ways.size() > 1) load /= static_cast<double>(ways.size());
+  for (const Extent& way : ways) {
+    Chip at = chip_of(from);
+    std::int32_t chip = torus_.index(at);
+    follow_twisted<0>(chip, at, way[0], load);
+    follow_twisted<1>(chip, at, way[1], load);
+    follow_twisted<2>(chip, at, way[2], load);
   }
   return length_of(ways[0]);
 }
 
-// On an untwisted slice, each axis has its own shortest way, or two.
-std::int32_t Flows::send_along(Chip& at, int axis, std::int32_t target, double load) {
-  const std::int32_t side = geometry_.bounds[axis];
-  std::int32_t steps = target - at[axis];
-  if (geometry_.wrap[axis] && 2 * std::abs(steps) >= side) {
-    if (2 * std::abs(steps) == side) {
-      Chip twin = at;
-      load /= 2;
-      move(twin, axis, steps, load);
-    }
-    steps += steps < 0 ? side : -side;
-  }
-  move(at, axis, steps, load);
-  return std::abs(steps);
-}
-
-void Flows::move(Chip& at, int axis, std::int32_t steps, double load) {
-  const std::int32_t side = geometry_.bounds[axis], stride = strides_[axis];
-  const bool is_down = steps < 0;
-  const int direction = 2 * axis + (is_down ? 1 : 0);
-  for (std::int32_t left = std::abs(steps); left > 0;) {
-    // The senders up to the edge are consecutive on one line.
-    const std::int32_t room = is_down ? at[axis] + 1 : side - at[axis];
-    const std::int32_t run = std::min(left, room), first = is_down ? at[axis] - run + 1 : at[axis];
-    const std::size_t link =
-        direction * num_chips_ + torus_.index(at) + (first - at[axis]) * stride;
-    loads_[link] += load;
-    if (first + run < side) loads_[link + static_cast<std::size_t>(run) * stride] -= load;
-    at[axis] += is_down ? -run : run;
-    if (run == room) {
-      at[axis] = is_down ? side - 1 : 0;
-      if (torus_.is_twisted(axis)) at = torus_.twist(at);
-    }
-    left -= run;
-  }
-}
-
 // The direct move, with up to two laps of each wrapped axis. A lap of a short axis also moves half
 // way round the long ones.
-const std::vector<Extent>& Flows::twisted_ways(const Chip& from, const Chip& to) {
-  const Extent& bounds = geometry_.bounds;
-  std::size_t key = 0;
-  for (int d = 0; d < 3; ++d) key = key * 2 * bounds[d] + (to[d] - from[d] + bounds[d]);
-  std::vector<Extent>& ways = ways_[key];
-  if (!ways.empty()) return ways;
+std::vector<Extent> Flows::twisted_ways(const Extent& gap) const {
   Extent most{};
   for (int d = 0; d < 3; ++d) most[d] = geometry_.wrap[d] ? 2 : 0;
+  std::vector<Extent> ways;
   std::int32_t least = std::numeric_limits<std::int32_t>::max();
   for_each_chip({2 * most[0] + 1, 2 * most[1] + 1, 2 * most[2] + 1}, [&](const Chip& choice) {
-    Extent way{};
+    Extent way = gap;
     std::int32_t sideways = 0;
     for (int d = 0; d < 3; ++d) {
-      const std::int32_t laps = (choice[d] - most[d]) * bounds[d];
-      way[d] = to[d] - from[d] + laps;
+      const std::int32_t laps = (choice[d] - most[d]) * geometry_.bounds[d];
+      way[d] += laps;
       if (torus_.is_twisted(d)) sideways += laps;
     }
     for (int d = 0; d < 3; ++d) way[d] += torus_.is_long(d) ? sideways : 0;
@@ -118,84 +136,6 @@ const std::vector<Extent>& Flows::twisted_ways(const Chip& from, const Chip& to)
     if (length_of(way) == least) ways.push_back(way);
   });
   return ways;
-}
-
-std::int32_t Flows::send_all_to_all(std::span<const Coord> group) {
-  std::vector<std::int32_t> indices;
-  std::array<std::vector<std::int32_t>, 3> grid;
-  for (const Coord& member : group) {
-    indices.push_back(torus_.index(chip_of(member)));
-    for (int d = 0; d < 3; ++d) {
-      if (std::ranges::find(grid[d], member[d]) == grid[d].end()) grid[d].push_back(member[d]);
-    }
-  }
-  std::ranges::sort(indices);
-  std::vector<Crowd> chips;
-  for (std::size_t i = 0; i < indices.size(); ++i) {
-    if (i == 0 || indices[i] != indices[i - 1]) chips.push_back({torus_.chip(indices[i]), 0});
-    loads_[kDirections * num_chips_ + indices[i]] += 2 * chips.back().devices * on_chip_share_;
-    ++chips.back().devices;
-  }
-  const bool is_even =
-      std::ranges::all_of(chips, [&](const Crowd& one) { return one.devices == chips[0].devices; });
-  if (is_even && !geometry_.twisted &&
-      chips.size() == grid[0].size() * grid[1].size() * grid[2].size()) {
-    return send_within_grid(chips, grid);
-  }
-  if (is_even && std::ssize(chips) == num_chips_ && geometry_.wrap == Wrap{true, true, true})
-    return send_within_twisted_slice(chips[0].devices);
-  if (std::ssize(chips) * num_chips_ > kMostPairs) {
-    fail(Fault::kLimit, "too_many_devices", "an all-to-all among ", chips.size(), " of ",
-         num_chips_, " chips that are twisted or scattered is too large to route");
-  }
-  std::int32_t hops = 0;
-  for (const Crowd& from : chips) {
-    for (const Crowd& to : chips)
-      hops = std::max(hops, send_between(from.chip, to.chip, from.devices * to.devices * kMessage));
-  }
-  return hops;
-}
-
-// Where the chips are every combination of some x, y and z, a message turns only at members. So
-// along each axis, each chip forwards an equal part of all that it holds to each other on its line.
-std::int32_t Flows::send_within_grid(std::span<const Crowd> chips,
-                                     const std::array<std::vector<std::int32_t>, 3>& grid) {
-  std::int32_t hops = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::size_t lines = chips.size() / grid[axis].size();
-    const double load = chips[0].devices * chips[0].devices * static_cast<double>(lines) * kMessage;
-    std::int32_t longest = 0;
-    for (const Crowd& from : chips) {
-      for (const std::int32_t target : grid[axis]) {
-        Chip at = from.chip;
-        longest = std::max(longest, send_along(at, axis, target, load));
-      }
-    }
-    hops += longest;
-  }
-  return hops;
-}
-
-// Every chip is placed alike, so each link carries what one chip sends in its direction in all.
-std::int32_t Flows::send_within_twisted_slice(double devices_per_chip) {
-  std::array<double, kDirections> totals{};
-  std::int32_t hops = 0;
-  for_each_chip(geometry_.bounds, [&](const Chip& to) {
-    const std::vector<Extent>& ways = twisted_ways({}, to);
-    const double share =
-        devices_per_chip * devices_per_chip * kMessage / static_cast<double>(ways.size());
-    for (const Extent& way : ways) {
-      for (int d = 0; d < 3; ++d) totals[2 * d + (way[d] < 0 ? 1 : 0)] += share * std::abs(way[d]);
-    }
-    hops = std::max(hops, length_of(ways[0]));
-  });
-  for_each_chip(geometry_.bounds, [&](const Chip& at) {
-    for (int direction = 0; direction < kDirections; ++direction) {
-      if (at[direction / 2] == 0)
-        loads_[direction * num_chips_ + torus_.index(at)] += totals[direction];
-    }
-  });
-  return hops;
 }
 
 void Flows::settle() {

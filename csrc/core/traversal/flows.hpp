@@ -24,41 +24,38 @@ class Flows {
   Flows(const Geometry& geometry, double on_chip_speedup);
 
   const Geometry& geometry() const { return geometry_; }
+  const Torus& torus() const { return torus_; }
 
-  // Sends one message, and returns its hops.
-  std::int32_t send(const Coord& from, const Coord& to);
-  // Sends one from each member to every other, and returns the most hops.
-  std::int32_t send_all_to_all(std::span<const Coord> group);
+  // Sends so many messages, and returns their hops. Two devices of a chip use the link within it.
+  std::int32_t send(const Coord& from, const Coord& to, double messages = 1);
 
-  // The load of every link, in an order of our own, since the last take.
+  // The loads since the last take: a row of chips for each direction, and one for the links within
+  // chips.
   std::vector<double> take_loads();
   // The largest of some such loads, in messages.
   static double peak_of(std::span<const double> loads);
   double take_peak();
 
  private:
-  struct Crowd {
-    Chip chip;
-    double devices;
-  };
-
-  std::int32_t send_between(const Chip& from, const Chip& to, double load);
-  std::int32_t send_along(Chip& at, int axis, std::int32_t target, double load);
-  void move(Chip& at, int axis, std::int32_t steps, double load);
-  const std::vector<Extent>& twisted_ways(const Chip& from, const Chip& to);
-  std::int32_t send_within_grid(std::span<const Crowd> chips,
-                                const std::array<std::vector<std::int32_t>, 3>& grid);
-  std::int32_t send_within_twisted_slice(double devices_per_chip);
+  template <int kAxis>
+  std::int32_t send_along(std::int32_t& chip, std::int32_t from, std::int32_t to, double load);
+  template <int kAxis>
+  void follow_twisted(std::int32_t& chip, Chip& at, std::int32_t steps, double load);
+  template <int kAxis>
+  void load_line(std::int32_t line, std::int32_t next_line, std::int32_t from, std::int32_t steps,
+                 double load);
+  std::int32_t send_twisted(const Coord& from, const Coord& to, double load);
+  std::vector<Extent> twisted_ways(const Extent& gap) const;
   void settle();
 
   Geometry geometry_;
   Torus torus_;
   std::int32_t num_chips_;
   Extent strides_;
+  std::int32_t near_;  // Up to this many hops, under half a short side, a twist changes no way.
   double on_chip_share_;
-  // A row of chips for each direction, and one for the links within chips. Until it is settled, a
-  // direction's entry is how much more a link carries than the one before it on its line, so that
-  // a straight move of any length is two writes.
+  // Until it is settled, a direction's entry is how much more a link carries than the one before it
+  // on its line, so that a straight move of any length is two or three writes.
   std::vector<double> loads_;
   std::vector<std::vector<Extent>> ways_;  // By the difference of the ends, filled on demand.
 };

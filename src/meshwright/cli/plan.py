@@ -91,7 +91,8 @@ def run(args: argparse.Namespace) -> None:
     if args.rank:
         _rank(args, traffic, options)
         return
-    mesh = mesh or traffic
+    if mesh is None and traffic is not None:
+        mesh = dict(zip(traffic.axis_names, traffic.shape, strict=True))
     plan = plan_mesh(topology, mesh, traffic=traffic, **options, **measure)
     rivals = {} if args.no_compare else _compare(plan, measure)
     extras: dict[str, Any] = {"jax": rivals}

@@ -53,7 +53,7 @@ class JaxSystem(System):
         return self._devices[core_id]
 
     def mesh(self, axes: Mapping[str, int], **options: Any) -> jax.sharding.Mesh:
-        """Return a mesh of the whole slice in planned order. The keywords go to `plan_mesh`."""
+        """Return a mesh of the whole slice as `make_mesh` would, with the same keywords."""
         if self.state != "ready":
             raise self._not_ready()
         return make_mesh(axes, list(self._devices.values()), topology=self.topology, **options)

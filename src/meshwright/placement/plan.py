@@ -110,7 +110,7 @@ class MeshPlan:
                 "bad_number",
             )
         firsts = np.flatnonzero(np.isin(groups, held).any(axis=0)) * each
-        return np.add.outer(firsts, np.arange(each), dtype=np.int64).ravel()
+        return np.asarray(np.add.outer(firsts, np.arange(each)), np.int64).ravel()
 
     def link_loads(self, axis: str | int) -> NDArray[np.int32]:
         """Count the messages on each link when every device sends to the next along `axis`.

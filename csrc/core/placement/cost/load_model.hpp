@@ -15,6 +15,8 @@ class LoadModel {
 
   // What score_mesh gives, to within rounding.
   double price(const Candidate& candidate);
+  // A floor on that price, from the longest step of each axis's first group.
+  double glance(const Placement& cells) const;
 
  private:
   std::optional<double> price_without_routing(const Candidate& candidate) const;

@@ -7,7 +7,7 @@
 #include "mesh/checks.hpp"
 #include "placement/cost/bound.hpp"
 #include "placement/cost/formula.hpp"
-#include "traversal/flows.hpp"
+#include "traversal/all_to_all.hpp"
 
 namespace meshwright::inline v1 {
 
@@ -94,15 +94,14 @@ class Rings {
 
   void spread(Loads& loads) const {
     Flows flows(problem_.geometry, std::numeric_limits<double>::infinity());
-    for (std::size_t group = 0; group < groups_.count(); ++group) {
-      std::vector<Coord> members;
-      for (const std::int32_t chip : groups_[group]) {
-        const auto [x, y, z] = links_.chips()[chip];
-        members.push_back({x, y, z, 0});
-      }
-      loads.farthest = std::max(loads.farthest, flows.send_all_to_all(members));
+    std::vector<Coord> members;
+    for (const std::int32_t chip : groups_.members()) {
+      const auto [x, y, z] = links_.chips()[chip];
+      members.push_back({x, y, z, 0});
     }
-    loads.spread_load = flows.take_peak() / axis_.size;
+    const auto [peak, hops] = all_to_all(flows, members, groups_.size());
+    loads.spread_load = peak / axis_.size;
+    loads.farthest = hops;
   }
 
   bool all_groups(auto check) const {

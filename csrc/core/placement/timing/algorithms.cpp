@@ -53,7 +53,7 @@ Collectors::Collectors(Network& network, std::vector<Coord> members, std::size_t
 }
 
 Demand Collectors::demand(CollectiveKind kind) {
-  if (kind == CollectiveKind::kAllToAll) return all_to_all();
+  if (kind == CollectiveKind::kAllToAll) return spread();
   const Algorithm algorithm = choose(kind);
   if (algorithm == Algorithm::kAsReduce) return demand(CollectiveKind::kAllReduce);
   const auto [load, hops] = run(algorithm);
@@ -205,13 +205,13 @@ std::vector<Coord> Collectors::toured() const {
   return result;
 }
 
-Demand Collectors::all_to_all() {
+Demand Collectors::spread() {
   const auto hashed = [](std::uint64_t value) {
     Hasher hasher;
     for (int round = 0; round < 3; ++round) hasher.add(value);  // One leaves sums alike.
     return hasher.value();
   };
-  const Torus torus(box_);
+  const Torus& torus = network_.flows.torus();
   std::uint64_t key = 0;
   for (std::size_t first = 0; first < members_.size(); first += size_) {
     std::uint64_t group = 0;
@@ -220,12 +220,8 @@ Demand Collectors::all_to_all() {
     key += hashed(group);
   }
   const auto [entry, is_new] = network_.all_to_alls.try_emplace(key);
-  auto& [peak, hops] = entry->second;
-  if (is_new) {
-    for (std::size_t first = 0; first < members_.size(); first += size_)
-      hops = std::max(hops, network_.flows.send_all_to_all({&members_[first], size_}));
-    peak = network_.flows.take_peak();
-  }
+  if (is_new) entry->second = all_to_all(network_.flows, members_, size_);
+  const auto [peak, hops] = entry->second;
   return {.load = peak / static_cast<double>(size_), .latency = hops * kHopSeconds};
 }
 

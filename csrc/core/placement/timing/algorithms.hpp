@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "meshwright/traffic.hpp"
-#include "traversal/flows.hpp"
+#include "traversal/all_to_all.hpp"
 
 namespace meshwright::inline v1::detail {
 
@@ -21,8 +21,8 @@ struct Network {
   bool is_flat;            // As v5e and v6e. Otherwise as v4 and v5p, or the next.
   bool is_offloaded;       // As tpu7x, whose rings run on its SparseCores.
   bool reorders_scatters;  // As v5e.
-  // The peak and hops of each all-to-all so far, by a hash of its groups that ignores their order.
-  std::map<std::uint64_t, std::pair<double, std::int32_t>> all_to_alls;
+  // Each all-to-all so far, by a hash of its groups that ignores their order.
+  std::map<std::uint64_t, Spread> all_to_alls;
 };
 
 // What one byte of a collective costs within a slice.
@@ -57,7 +57,7 @@ class Collectors {
   Pass ring(std::span<const Coord> members);
   Pass planes();
   std::vector<Coord> toured() const;
-  Demand all_to_all();
+  Demand spread();
 
   Network& network_;
   const Geometry& box_;
