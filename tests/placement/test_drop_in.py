@@ -113,6 +113,22 @@ def test_devices_that_jax_refuses_too():
         create_device_mesh((5,), devices_of(mw.topology("v5p-32"))[:5])
 
 
+def test_sizes_may_be_whole_floats_or_come_once():
+    devices = devices_of(mw.topology("v5e-16"))
+    want = create_device_mesh((4, 4), devices).tolist()
+    for sizes in ((16 / 4, np.float32(4)), iter([4, 4]), np.array([4, 4])):
+        assert create_device_mesh(sizes, devices).tolist() == want
+    assert make_mesh((16 / 4, 4), ("a", "b"), devices=devices).devices.tolist() == want
+    with refused("bad_type"):
+        create_device_mesh((4.5, 4), devices)
+
+
+def test_traffic_for_other_slices_is_not_passed_over():
+    traffic = mw.Traffic({"a": 8}, [], num_slices=2)
+    with refused("bad_slices"):
+        make_mesh({"a": 8}, devices_of(mw.topology("v5e-8")), traffic=traffic)
+
+
 def test_gpus_go_by_id():
     gpus = [
         SimpleNamespace(id=i, process_index=0, coords=[0, 0, i], platform="gpu", device_kind="G")

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -97,6 +100,14 @@ def test_the_commands(cli, tmp_path):
     assert cli("plan", path, "--mesh", "-1x4", "--no-compare") == planned
 
 
-def test_a_notebook_shows_a_plan(monkeypatch):
+def test_any_name_can_be_shown_on_any_terminal(tmp_path):
+    plan = mw.plan_mesh(mw.topology("v5e-4", num_slices=2), {"donn\xe9es\x1b[31m": 8})
+    (tmp_path / "plan.json").write_text(plan.to_json())
+    command = [sys.executable, "-m", "meshwright", "show", tmp_path / "plan.json"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert printed.count(rb"donn\xe9es?[31m") == 3
+
+
+def test_a_notebook_shows_a_plan():
     assert PLANS[1]._repr_png_().startswith(b"\x89PNG")
     assert mw.plan_mesh(mw.topology("v5p:64x64x16"), [-1])._repr_png_() is None

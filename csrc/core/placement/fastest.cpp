@@ -86,6 +86,7 @@ double FastestSearch::offer(Placement cells) {
 
 void FastestSearch::try_products() {
   std::vector<Axes> alone;
+  alone.reserve(problem_.axes.size());
   for (const Axis& axis : problem_.axes) alone.push_back({axis.number});
   explore(alone, Breadth::kUsual);
   explore(alone, Breadth::kRaster);
@@ -99,6 +100,7 @@ void FastestSearch::try_bundles() {
 // The sets of axes with the most traffic, each with any others that fit beside it; then all as one.
 std::vector<std::vector<FastestSearch::Axes>> FastestSearch::bundlings() const {
   std::vector<std::pair<double, std::size_t>> by_bytes;
+  by_bytes.reserve(schedule_.exchanges.size());
   for (std::size_t i = 0; i < schedule_.exchanges.size(); ++i) by_bytes.emplace_back(0, i);
   for (const Stage& stage : schedule_.stages) {
     for (const Part& part : stage.parts) by_bytes[part.exchange].first -= stage.times * part.bytes;
@@ -186,6 +188,7 @@ void FastestSearch::explore(const std::vector<Axes>& bundling, Breadth breadth) 
       lattices, [&](std::size_t b, std::size_t choice) { return walk_of(b, choice).seconds; });
   const auto walks_of = [&](const Tiling& tiling) {
     std::vector<Walked> walks;
+    walks.reserve(bundles.size());
     for (std::size_t b = 0; b < bundles.size(); ++b) walks.push_back(walk_of(b, tiling.choices[b]));
     return walks;
   };

@@ -23,6 +23,12 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e6:.3g} us"
 
 
+def printable(value: object) -> str:
+    """Keep a name from a file from moving the cursor or colouring the terminal."""
+    text = str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+
+
 def point(values: Iterable[int]) -> str:
     return f"({', '.join(map(str, values))})"
 
@@ -41,7 +47,7 @@ def title(topology: Topology) -> str:
 def print_facts(facts: dict[str, object]) -> None:
     width = max(map(len, facts))
     for name, value in facts.items():
-        print(f"  {name:{width}}  {value}")
+        print(printable(f"  {name:{width}}  {value}"))
 
 
 def abridged(count: int, row: Callable[[int], Row], limit: int | None) -> list[Row]:
@@ -54,7 +60,7 @@ def abridged(count: int, row: Callable[[int], Row], limit: int | None) -> list[R
 
 def print_table(header: Sequence[str], rows: Iterable[Row]) -> None:
     """Print aligned columns; on a terminal, with rich if that is installed."""
-    cells = [[str(value) for value in row] for row in rows]
+    cells = [[printable(value) for value in row] for row in rows]
     if sys.stdout.isatty() and len(cells) < 1000 and _print_with_rich(header, cells):
         return
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]

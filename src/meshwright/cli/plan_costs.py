@@ -18,7 +18,8 @@ def _form(axis: AxisScore) -> str:
 def print_costs(plan: MeshPlan, rivals: dict[str, float | str]) -> None:
     for name, count in zip(plan.axis_names, plan.slice_shape, strict=True):
         if count > 1:
-            print(f"{name} crosses {count} slices; the figures are for its part within one")
+            crossing = f"{output.printable(name)} crosses {count} slices"
+            print(f"{crossing}; the figures are for its part within one")
     print()
     header = (
         "axis",

@@ -104,4 +104,4 @@ def _print_caveats(traffic: Traffic) -> None:
     for key, names in unseen(traffic).items():
         if names:
             more = f" and {len(names) - 4} more" if names[4:] else ""
-            print(f"{labels[key]}: {', '.join(names[:4])}{more}")
+            print(f"{labels[key]}: {output.printable(', '.join(names[:4]))}{more}")

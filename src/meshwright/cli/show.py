@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
             _show(part, args.all)
     if not args.json and (plan := _saved_plan(args)):
         axes = ", ".join(map("{}={}".format, plan.axis_names, plan.shape))
-        print(f"\nplan for ({axes})")
+        print(f"\nplan for ({output.printable(axes)})")
         print_costs(plan, {})
         print_ids(plan)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._base.arrays import positions
-from .._base.checks import instance, quote
+from .._base.checks import instance, integer, quote
 from .._core import Mesh, Topology
 from ..errors import ArgumentError, ArgumentTypeError
 from ..placement import MeshPlan, plan_mesh, score_mesh
@@ -26,8 +27,17 @@ from .comparison import as_jax_would_place, jax_placement, tile
 
 _OPTIONS = ("weights", "collectives", "host_blocks", "across", "traffic")
 # Devices that are no box, or no set of equal boxes. JAX has an order for some of them.
-_UNPLANNABLE = ("not_a_box", "bad_shape", "bad_slices", "slices_do_not_divide", "no_host_blocks")
+_NO_BOX = ("not_a_box", "bad_shape", "no_host_blocks")
+_NO_BLOCKS = ("bad_slices", "slices_do_not_divide")
 _SAME = 1e-9
+
+
+@dataclass
+class Known:
+    """What the slices of one job need work out only once."""
+
+    wholes: WholeSlices = field(default_factory=WholeSlices)
+    improved: dict[Any, NDArray[np.int32]] = field(default_factory=dict)
 
 
 def arrange(
@@ -35,34 +45,43 @@ def arrange(
     devices: Sequence[Any],
     topology: Topology | MultiSlice | None = None,
     options: Mapping[str, Any] | None = None,
-    wholes: WholeSlices | None = None,
+    known: Known | None = None,
 ) -> NDArray[Any]:
     """Return the devices in the mesh's shape. `options` are the keywords of `plan_mesh`."""
-    options = options or {}
+    options, known = options or {}, known or Known()
     names, sizes = named_sizes(mesh)
-    shape = _core.resolve_mesh_shape(sizes, len(devices))
+    shape = _core.resolve_mesh_shape(whole_sizes(sizes), len(devices))
     _check_options(options, names, shape)
+    axes = dict(zip(names, shape, strict=True))
     array = np.fromiter(devices, object, len(devices))
     contiguous = bool(options.get("host_blocks"))
     if topology is not None:
         ids = bind_devices(topology, devices)
-        plan = plan_mesh(topology, mesh, **options)
+        plan = plan_mesh(topology, axes, **options)
     elif not is_tpu(devices[0]):
         theirs = jax_placement(shape, devices)
         return array.reshape(shape) if theirs is None else theirs
     else:
         try:
-            topology, ids = read_live(devices, wholes=wholes)
-            plan = plan_mesh(topology, mesh, **options)
+            topology, ids = read_live(devices, wholes=known.wholes)
+            plan = plan_mesh(topology, axes, **options)
         except ArgumentError as error:
-            is_devices_fault = error.kind in _UNPLANNABLE and options.get("across") is None
-            theirs = jax_placement(shape, devices, contiguous) if is_devices_fault else None
+            # Where the caller has said how slices lie, a misfit is the caller's to hear of.
+            says_slices = any(options.get(name) is not None for name in ("across", "traffic"))
+            excused = _NO_BOX if says_slices else _NO_BOX + _NO_BLOCKS
+            theirs = jax_placement(shape, devices, contiguous) if error.kind in excused else None
             if theirs is None:
                 raise
             return theirs
     blocks = as_jax_would_place(plan, (array, ids) if is_tpu(devices[0]) else None, contiguous)
-    chosen = plan.ids if blocks is None else _choose(plan, blocks, options)
+    chosen = plan.ids if blocks is None else _choose(plan, blocks, options, known)
     return array[positions(ids, chosen.ravel())].reshape(shape)
+
+
+def whole_sizes(sizes: Sequence[Any]) -> list[int]:
+    """JAX takes a size that a division has made a float."""
+    whole = (int(n) if isinstance(n, float | np.floating) and n % 1 == 0 else n for n in sizes)
+    return [integer(size, "each size of the mesh") for size in whole]
 
 
 def _check_options(
@@ -83,7 +102,7 @@ def _check_options(
 
 
 def _choose(
-    plan: MeshPlan, theirs: list[NDArray[np.int32]], options: Mapping[str, Any]
+    plan: MeshPlan, theirs: list[NDArray[np.int32]], options: Mapping[str, Any], known: Known
 ) -> NDArray[np.int32]:
     whole = tile(plan.slice_shape, theirs)
     hosts = _core.judge_hosts(Mesh(plan.topology.hosts[positions(plan.topology.ids, whole)]))
@@ -96,14 +115,15 @@ def _choose(
         named = SimpleNamespace(devices=whole, axis_names=plan.axis_names)
         ours, rival = plan.cost, score_mesh(plan.topology, named, **measure).cost
     else:
-        return tile(plan.slice_shape, _improved(slices_of(plan.topology), theirs))
+        return tile(plan.slice_shape, _improved(slices_of(plan.topology), theirs, known))
     return whole if hosts["uniform"] and rival < ours * (1 - _SAME) else plan.ids
 
 
-def _improved(slices: Sequence[Topology], theirs: list[NDArray[np.int32]]) -> list[NDArray[Any]]:
+def _improved(
+    slices: Sequence[Topology], theirs: list[NDArray[np.int32]], known: Known
+) -> list[NDArray[Any]]:
     """Slices that are alike, and that JAX has placed alike, share one search."""
-    searched: dict[Any, NDArray[np.int32]] = {}
-    blocks = []
+    searched, blocks = known.improved, []
     for part, block in zip(slices, theirs, strict=True):
         coords = part.ids_to_coords(block)
         key = (part.bounds, part.wrap, part.twisted, part.chips_per_host_bounds, coords.tobytes())

@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._base.arrays import positions
-from .._base.checks import integer, items, wrong_type
+from .._base.checks import items, wrong_type
 from .._core import Topology
 from ..errors import ArgumentError, ArgumentTypeError
 from ..placement import MeshPlan
-from ..readers.devices import WholeSlices
 from ..slices.multislice import MultiSlice
 from .binding import bind_plan, given_or_all, import_jax
-from .choice import arrange
+from .choice import Known, arrange, whole_sizes
 from .comparison import tile
 
 if TYPE_CHECKING:
@@ -70,8 +69,8 @@ def create_hybrid_device_mesh(
         granules.setdefault(getattr(device, key), []).append(device)
     outer = _core.resolve_mesh_shape(dcn_mesh_shape, len(granules))
     order = sorted(granules) if should_sort_granules_by_key else granules
-    wholes = WholeSlices()
-    blocks = [arrange(mesh_shape, granules[number], wholes=wholes) for number in order]
+    inner, known = items(mesh_shape, "mesh_shape"), Known()
+    blocks = [arrange(inner, granules[number], known=known) for number in order]
     if len({block.shape for block in blocks}) > 1:
         raise ArgumentError("the slices need equally many devices", "bad_mesh")
     rank = max(len(outer), blocks[0].ndim)
@@ -124,7 +123,7 @@ def _also_called_as_jaxs(ours: Callable[..., jax.sharding.Mesh]) -> MakeMesh:
                 "make_mesh takes a mapping of names to sizes, a plan, or sizes and then names",
                 "bad_type",
             )
-        sizes = [integer(size, "each axis's size") for size in items(given, "axis_shapes")]
+        sizes = whole_sizes(items(given, "axis_shapes"))
         names = (axis_names,) if isinstance(axis_names, str) else items(axis_names, "axis_names")
         if not len(sizes) == len(names) == len(set(names)):
             raise ArgumentError(f"{len(sizes)} axes need as many distinct names", "bad_mesh")

@@ -55,8 +55,9 @@ def _read(document: dict[str, Any]) -> tuple[Any, ...]:
 
     weights, collectives = _read_request(document, len(names))
     score = worst_score(topology, mesh, Request(mesh.axis_names, mesh.shape, weights, collectives))
-    if not math.isclose(score.cost, document["cost"], abs_tol=1e-9):
-        raise ValueError(f"its devices cost {score.cost:.6g}, not {quote(document['cost'])}")
+    cost = document["cost"]
+    if not (isinstance(cost, int | float) and math.isclose(score.cost, cost, abs_tol=1e-9)):
+        raise ValueError(f"its devices cost {score.cost:.6g}, not {quote(cost)}")
     if (seconds := document.get("seconds")) is not None and not 0 <= seconds < math.inf:
         raise ValueError(f"its seconds are {quote(seconds)}")
     axes = tuple(zip(within, weights, collectives, strict=True))
