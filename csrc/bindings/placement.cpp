@@ -159,10 +159,8 @@ Mesh improve_on(const Topology& topology, const Mesh& mesh, handle family) {
 
 // From the host at each position of a mesh.
 py::dict judge_hosts(const Mesh& hosts) {
-  const std::size_t blocks = detail::count_blocks(hosts.sizes(), hosts.ids());
-  const std::size_t each = std::ranges::count(hosts.ids(), hosts.ids()[0]);
   return make_record({{"uniform"_key, to_python(detail::are_uniform(hosts.sizes(), hosts.ids()))},
-                      {"blocks"_key, to_python(blocks * each == hosts.ids().size())}});
+                      {"blocks"_key, to_python(detail::are_blocks(hosts.sizes(), hosts.ids()))}});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """meshwright.jax against JAX's own placement, on objects with the attributes of TPUs."""
 
 import dataclasses
+import random
 import statistics
 from types import SimpleNamespace
 
@@ -15,7 +16,14 @@ from meshwright.jax import bind_plan, create_device_mesh, create_hybrid_device_m
 from meshwright.jax.comparison import StandInDevice, stand_in_devices
 from support import recorded, refused
 from support.hosts import are_blocks, are_uniform
-from support.programs import KINDS, programs, realistic, referee_seconds
+from support.programs import (
+    KINDS,
+    programs,
+    random_shape,
+    random_traffic,
+    realistic,
+    referee_seconds,
+)
 
 SMALL = [case for case in recorded("jax_meshes") if np.prod(case["mesh_shape"]) <= 512]
 
@@ -65,6 +73,7 @@ def test_jaxs_mesh_is_left_only_for_a_safe_gain(case):
     axes = [axis for axis, size in enumerate(shape) if size > 1]
     runs = [axes[a:b] for b in range(len(axes) + 1) for a in range(b - 1)]
     probes = [mw.Collective(kind, 64 << 20, axis) for axis in axes for kind in KINDS[:4]]
+    probes.append(mw.Collective("permute", 64 << 20, axes[-1]))
     probes += [mw.Collective(kind, 64 << 20, run) for run in runs for kind in KINDS[:3]]
     new, old = (
         np.array(mw.time_traffic(topo, placed, mw.Traffic(shape, probes)).by_collective)
@@ -167,15 +176,33 @@ def test_make_mesh_plans_for_what_it_is_told():
     placed = make_mesh(case.mesh, devices, traffic=case.traffic).device_ids
     seconds = referee_seconds(case.topology, placed, case.traffic)
     assert seconds == pytest.approx(case.record["seconds"]["best"])
-    for options in ({"weights": {"tensor": 9, "expert": 1}}, {"collectives": {0: "all_to_all"}}):
-        plan = mw.plan_mesh(case.topology, case.mesh, **options)
-        assert make_mesh(case.mesh, devices, **options).device_ids.tolist() == plan.ids.tolist()
+    weights = {"tensor": 9, "expert": 1}
+    plan = mw.plan_mesh(case.topology, case.mesh, weights=weights)
+    free = make_mesh(case.mesh, devices, weights=weights, host_blocks=False)
+    assert free.device_ids.tolist() == plan.ids.tolist()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_weights_and_traffic_keep_blocks_and_leave_jax_only_for_a_gain(seed):
+    rng = random.Random(seed)
+    topo = mw.topology(rng.choice(["v6e:8x16", "v5e:4x8", "v5p:2x4x4", "v5e:8x8"]))
+    shape = random_shape(rng, topo.num_devices, rng.randint(2, 3))
+    devices, traffic = devices_of(topo), random_traffic(rng, shape, seed % 4)
+    weights, theirs = [rng.randint(1, 9) for _ in shape], ids(jaxs(shape, devices))
+    for options, measure in (
+        ({"traffic": traffic}, lambda placed: mw.time_traffic(topo, placed, traffic).seconds),
+        ({"weights": weights}, lambda placed: mw.score_mesh(topo, placed, weights=weights).cost),
+    ):
+        ours = make_mesh(shape, [*"abc"][: len(shape)], devices=devices, **options).device_ids
+        assert np.array_equal(ours, theirs) or measure(ours) < measure(theirs)
+        assert are_blocks(topo.ids_to_hosts(ours)) or not are_blocks(topo.ids_to_hosts(theirs))
 
 
 def test_make_mesh_takes_jaxs_arguments():
     cpu = jax.devices()[:1]
     for args, keywords in (
         (((1, 1), ("x", "y")), {}),
+        (({"x": 1}.values(), {"x": 1}.keys()), {}),
         (((1,), "x"), {"devices": cpu}),
         (((1,), ["x"], (AxisType.Auto,)), {}),
         ((), {"axis_shapes": (1,), "axis_names": ("x",), "axis_types": (AxisType.Explicit,)}),
@@ -196,6 +223,8 @@ def test_make_mesh_takes_jaxs_arguments():
         (({"x": 1},), {"weights": {"y": 1}}, "unknown_axis"),
         (({"x": 1},), {"traffic": mw.Traffic([2], [])}, "mesh_size_mismatch"),
         (({"x": 1},), {"axis_types": ("explicit",)}, "bad_type"),
+        (({"x": 1},), {"collectives": {"x": "allreduce"}}, "bad_choice"),
+        (({"x": 1},), {"weights": {"x": -1}}, "bad_weights"),
         (((1,),), {}, "bad_type"),
         (((1, 1), ("x", "x")), {}, "bad_mesh"),
         (((2,), ("x",)), {}, "mesh_size_mismatch"),
@@ -219,8 +248,16 @@ def test_a_saved_plan_binds_by_coordinates():
     assert bound.host_rows(31, "data").tolist() == plan.host_rows(0, "data").tolist()
     with refused("mesh_size_mismatch"):
         bind_plan(plan, renumbered[:64])
-    with pytest.raises(mw.CoordinateError):
-        bind_plan(plan, devices_of(mw.topology("v5p:8x4x4")))
+    half = live_devices(mw.topology("v5p:4x4x16"))[:128]
+    for others in (devices_of(mw.topology("v5p:8x4x4")), devices_of(mw.topology("v4-256")), half):
+        with refused("bad_slices", "for <Topology v5p:4x4x8"):
+            bind_plan(plan, others)
     scattered = [dataclasses.replace(d, process_index=d.id * 7 % 128 // 4) for d in renumbered]
     with refused("bad_host_bounds"):
         bind_plan(plan, scattered)
+
+
+def test_a_plan_binds_to_a_part_of_a_slice_wherever_it_lies():
+    plan = mw.plan_mesh(mw.topology("v5e-16"), (4, 4))
+    upper = live_devices(mw.topology("v5e-32"))[16:]
+    assert make_mesh(plan, upper).device_ids.tolist() == (plan.ids + 16).tolist()

@@ -146,6 +146,10 @@ def test_the_command_says_what_it_cannot_see(cli, hlo):
     printed = cli("plan", "v6e-16", "--mesh", "2,8", "--hlo", hlo("control-v6e-16"))
     assert "unknown length" in printed
     assert "always taken" in printed
+    alone = ("v5e-32", "--slices", 2, "--mesh", "4,16", "--hlo", hlo("automoe-v5e-32"))
+    joined = ("v6e-16", "--slices", 2, "--mesh", "4,2,4", "--hlo", hlo("slices-pipe-2x16"))
+    assert "Nothing passes between its 2 slices" in cli("plan", *alone, "--across", "0=2")
+    assert "Nothing passes" not in cli("plan", *joined)
 
 
 def test_the_command_ranks(cli, tmp_path):

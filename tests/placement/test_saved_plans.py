@@ -12,12 +12,15 @@ import meshwright as mw
 from support import DATA, refused
 
 TRAFFIC = mw.Traffic([4, 8], [mw.Collective("all-to-all", 1 << 20, 1)])
+UNLIKE = mw.MultiSlice([mw.topology("v5p:4x4x16"), mw.topology("v5p:4x8x8", num_slices=2)[1]])
 PLANS = [
     mw.plan_mesh(mw.topology("v5e-1"), []),
     mw.plan_mesh(mw.topology("v5e-32"), {"a": 4, "b": 8}, traffic=TRAFFIC),
     mw.plan_mesh(mw.topology("v5e-64").subslice((4, 4), (4, 4)), [2, 8], weights=[3, 1]),
     mw.plan_mesh(mw.topology("tpu7x:4x4x8_twisted"), [-1, 4], collectives=["all-to-all", None]),
     mw.plan_mesh(mw.topology("v4-16", num_slices=6), {"a": 4, "b": 1, "c": 12}, across=("a", "c")),
+    mw.plan_mesh(mw.topology("v5e-16"), (2, 4, 2)),
+    mw.plan_mesh(UNLIKE, (32, 16)),
 ]
 ADDED_SINCE_THE_FIRST_RELEASE = ("ordinals", "seconds", "weights", "collectives", "slices")
 
@@ -47,6 +50,13 @@ def test_what_such_a_file_ran_follows_from_its_costs(runs):
     assert [axis.cost for axis in loaded.score.axes] == [axis.cost for axis in plan.score.axes]
 
 
+def test_such_a_file_shows_unlike_slices_by_their_coordinates():
+    document = json.loads(PLANS[-1].to_json())
+    old = {key: document[key] for key in document if key not in ADDED_SINCE_THE_FIRST_RELEASE}
+    loaded = mw.MeshPlan.from_json(json.dumps(old))
+    assert (loaded.topology, loaded.mesh) == (UNLIKE, PLANS[-1].mesh)
+
+
 def test_files_that_are_no_plan():
     document = json.loads(PLANS[1].to_json())
     for change, kind in (
@@ -55,10 +65,9 @@ def test_files_that_are_no_plan():
         ({"ids": np.zeros((4, 8), int).tolist()}, "bad_field"),
         ({"shape": [8, 4]}, "bad_field"),
         ({"twisted": True}, "bad_field"),
-        (
-            {"coords": np.roll(document["coords"], 3, axis=1)[:, [1, 0, *range(2, 8)]].tolist()},
-            "bad_field",
-        ),
+        ({"coords": np.roll(document["coords"], 1).tolist()}, "bad_field"),
+        ({"cost": 0.5}, "bad_field"),
+        ({"seconds": "x"}, "bad_field"),
     ):
         with refused(kind):
             mw.MeshPlan.from_json(json.dumps(document | change))
@@ -100,11 +109,12 @@ def test_the_commands(cli, tmp_path):
     assert cli("plan", path, "--mesh", "-1x4", "--no-compare") == planned
 
 
-def test_any_name_can_be_shown_on_any_terminal(tmp_path):
+def test_any_name_can_be_shown_on_any_terminal_from_a_pipe():
     plan = mw.plan_mesh(mw.topology("v5e-4", num_slices=2), {"donn\xe9es\x1b[31m": 8})
-    (tmp_path / "plan.json").write_text(plan.to_json())
-    command = [sys.executable, "-m", "meshwright", "show", tmp_path / "plan.json"]
-    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    command = [sys.executable, "-m", "meshwright", "show", "-"]
+    printed = subprocess.check_output(
+        command, input=plan.to_json().encode(), env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
     assert printed.count(rb"donn\xe9es?[31m") == 3
 
 

@@ -77,7 +77,11 @@ struct FastestSearch::Walked {
 
 double FastestSearch::offer(Placement cells) {
   const double seconds = total_within_ceilings(schedule_, timer_.time(schedule_, cells));
-  if (is_quicker(seconds, seconds_) && rules_.admits(cells)) {
+  const bool is_better =
+      is_quicker(seconds, seconds_) || (!best_has_blocks_ && std::isfinite(seconds) &&
+                                        !is_quicker(seconds_, seconds) && rules_.has_blocks(cells));
+  if (is_better && rules_.admits(cells)) {
+    best_has_blocks_ = rules_.has_blocks(cells);
     best_ = std::move(cells);
     seconds_ = seconds;
   }

@@ -16,7 +16,8 @@ class FastestSearch {
       : problem_(problem), rules_(rules), schedule_(schedule), timer_(timer) {}
 
   // Keeps the placement if it is the quickest so far and the rules admit it. Of two that take the
-  // same time, the earlier stays. Returns its seconds, or infinity if a stage passes its ceiling.
+  // same time, one whose hosts are blocks stays, and else the earlier. Returns its seconds, or
+  // infinity if a stage passes its ceiling.
   double offer(Placement cells);
   // Each offers its most promising placements: with a lattice for each axis, and with one for each
   // set of axes that some collective spans.
@@ -44,6 +45,7 @@ class FastestSearch {
   const Schedule& schedule_;
   Timer& timer_;
   Placement best_;
+  bool best_has_blocks_ = false;
   double seconds_ = std::numeric_limits<double>::infinity();
 };
 

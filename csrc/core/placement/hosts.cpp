@@ -111,6 +111,10 @@ std::size_t count_blocks(std::span<const std::int64_t> shape, std::span<const st
   return std::ranges::count(volumes, static_cast<std::int64_t>(held->size()));
 }
 
+bool are_blocks(std::span<const std::int64_t> shape, std::span<const std::int32_t> hosts) {
+  return count_blocks(shape, hosts) * std::ranges::count(hosts, hosts[0]) == hosts.size();
+}
+
 Rules::Rules(const Topology& topology, const Problem& problem, bool wants_blocks, bool binds_cores)
     : topology_(topology),
       problem_(problem),
@@ -144,12 +148,19 @@ bool Rules::admits(const Placement& cells) const {
 bool Rules::admits_hosts(std::span<const std::int64_t> shape,
                          std::span<const std::int32_t> cells) const {
   if (!can_be_uniform_) return true;
-  std::vector<std::int32_t> hosts(cells.begin(), cells.end());
+  const std::vector<std::int32_t> hosts = hosts_at(cells);
+  return are_uniform(shape, hosts) && (!wants_blocks_ || are_blocks(shape, hosts));
+}
+
+bool Rules::has_blocks(const Placement& cells) const {
+  return are_blocks(problem_.shape, hosts_at(cells));
+}
+
+std::vector<std::int32_t> Rules::hosts_at(std::span<const std::int32_t> cells) const {
   const std::vector<std::int32_t>& table = host_of_cell();
+  std::vector<std::int32_t> hosts(cells.begin(), cells.end());
   for (std::int32_t& entry : hosts) entry = table[entry];
-  if (!are_uniform(shape, hosts)) return false;
-  return !wants_blocks_ ||
-         count_blocks(shape, hosts) * std::ranges::count(hosts, hosts[0]) == hosts.size();
+  return hosts;
 }
 
 std::array<Placement, 2> Rules::plain_orders() const {

@@ -20,6 +20,7 @@ namespace meshwright::inline v1::detail {
 // are uniform only by lying askew on more than ten axes.
 bool are_uniform(std::span<const std::int64_t> shape, std::span<const std::int32_t> hosts);
 std::size_t count_blocks(std::span<const std::int64_t> shape, std::span<const std::int32_t> hosts);
+bool are_blocks(std::span<const std::int64_t> shape, std::span<const std::int32_t> hosts);
 
 // What every candidate for a complete slice must keep to.
 class Rules {
@@ -37,6 +38,7 @@ class Rules {
   bool admits(const Placement& cells) const;
   // The same for the hosts alone, on some axes that take these cells.
   bool admits_hosts(std::span<const std::int64_t> shape, std::span<const std::int32_t> cells) const;
+  bool has_blocks(const Placement& cells) const;
 
   // The cells in their own order, and host by host.
   std::array<Placement, 2> plain_orders() const;
@@ -46,6 +48,7 @@ class Rules {
 
  private:
   const std::vector<std::int32_t>& host_of_cell() const;
+  std::vector<std::int32_t> hosts_at(std::span<const std::int32_t> cells) const;
 
   const Topology& topology_;
   const Problem& problem_;

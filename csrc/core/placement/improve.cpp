@@ -8,12 +8,13 @@
 //   model       0.50        0.50         0.50           0.50      1.00
 //   data        1.00        1.00         1.00           1.00      2.00
 //
-// As here, the large gains on open slices mostly slow a permute along a lighter axis. So permutes
-// are held to their ceilings only where that leaves at least half of the gain.
+// As here, the large gains on open slices mostly slow something else: a permute along a lighter
+// axis, or a collective over two axes that are not adjacent. So those ceilings are *soft*. They are
+// passed only for more than twice the gain that they allow, and more than the permutes lose.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include "mesh/partition.hpp"
 #include "meshwright/traffic.hpp"
 #include "placement/fastest.hpp"
 #include "placement/plan.hpp"
@@ -30,41 +31,60 @@ constexpr double kMargin = 0.01;
 // The weight of a probe that is there only for its ceiling.
 constexpr double kGuard = 1e-6;
 
+struct Probes {
+  Schedule schedule;
+  std::vector<bool> is_soft;           // For each stage.
+  std::vector<double> permute_weight;  // That of its axis if the stage is a permute, and else 0.
+};
+
+// From each member to the next, round each group.
+Groups shifts_round(const Groups& groups) {
+  std::vector<std::int32_t> pairs;
+  for (std::size_t group = 0; group < groups.count(); ++group) {
+    for (std::size_t i = 0; i < groups.size(); ++i)
+      pairs.insert(pairs.end(), {groups[group][i], groups[group][(i + 1) % groups.size()]});
+  }
+  return {2, std::move(pairs)};
+}
+
 // What is sought is the time of the three ring collectives along each axis, as often as it weighs.
-// The guards are its all-to-all and permute, and the same three along each run of adjacent axes.
-Schedule probes_of(const Problem& problem) {
+// The guards are its all-to-all and permute, and the same three along each run of adjacent axes and
+// each other pair.
+Probes probes_of(const Problem& problem) {
   using enum CollectiveKind;
   std::vector<std::int32_t> positions(problem.num_devices);
   std::iota(positions.begin(), positions.end(), 0);
+  const Mesh mesh({}, problem.shape, positions);
+  Probes probes;
   Traffic traffic;
-  const auto add = [&](std::initializer_list<CollectiveKind> kinds, double weight) {
-    for (const CollectiveKind kind : kinds)
-      traffic.collectives.push_back({kind, kProbeBytes, weight, traffic.tables.size() - 1});
+  const auto add = [&](CollectiveKind kind, double weight, bool is_soft) {
+    traffic.collectives.push_back({kind, kProbeBytes, weight, traffic.tables.size() - 1});
+    probes.is_soft.push_back(is_soft);
+    probes.permute_weight.push_back(0);
+  };
+  const auto add_rings = [&](const std::vector<std::int32_t>& axes, double weight, bool is_soft) {
+    traffic.tables.push_back(mesh.groups(axes));
+    for (const CollectiveKind kind : {kAllReduce, kAllGather, kReduceScatter})
+      add(kind, weight, is_soft);
   };
   for (auto first = problem.axes.begin(); first != problem.axes.end(); ++first) {
-    std::vector<std::int32_t> run;
-    for (auto last = first; last != problem.axes.end(); ++last) {
+    std::vector<std::int32_t> run{first->number};
+    add_rings(run, first->weight, false);
+    add(kAllToAll, kGuard, false);
+    traffic.tables.push_back(shifts_round(traffic.tables.back()));
+    add(kPermute, kGuard, first + 1 != problem.axes.end());
+    probes.permute_weight.back() = first->weight;
+    for (auto last = first + 1; last != problem.axes.end(); ++last) {
       run.push_back(last->number);
-      const Partition groups = along_axes(problem.shape, run);
-      traffic.tables.emplace_back(groups.offsets.size(), groups.gather(positions));
-      add({kAllReduce, kAllGather, kReduceScatter}, last == first ? first->weight : kGuard);
-      if (last != first) continue;
-      add({kAllToAll}, kGuard);
-      std::vector<std::int32_t> pairs;
-      for (const std::int32_t start : groups.starts) {
-        for (std::int32_t i = 0; i < first->size; ++i) {
-          pairs.push_back(start + groups.offsets[i]);
-          pairs.push_back(start + groups.offsets[(i + 1) % first->size]);
-        }
-      }
-      traffic.tables.emplace_back(2, std::move(pairs));
-      add({kPermute}, kGuard);
+      add_rings(run, kGuard, false);
+      if (run.size() > 2) add_rings({first->number, last->number}, kGuard, true);
     }
   }
   std::vector<Seat> seats;
   seats.reserve(positions.size());
   for (const std::int32_t position : positions) seats.push_back({0, position});
-  return schedule_of(traffic, seats);
+  probes.schedule = schedule_of(traffic, seats);
+  return probes;
 }
 
 }  // namespace
@@ -83,23 +103,28 @@ Mesh improve_mesh(const Topology& topology, const Mesh& mesh, const Rates& rates
   const Rules rules(topology, problem, count_blocks(problem.shape, hosts) > 0, false);
 
   Timer timer(topology, rates, problem.geometry.devices_per_chip);
-  Schedule probes = probes_of(problem);
-  const std::vector<double> before = timer.time(probes, given);
+  Probes probes = probes_of(problem);
+  const std::vector<double> before = timer.time(probes.schedule, given);
   const double seconds = std::accumulate(before.begin(), before.end(), 0.0);
   // Hosts that were not uniform make any safe placement a gain.
   double least_gain = are_uniform(problem.shape, hosts) ? kMargin * seconds : -kMargin * seconds;
   Placement chosen;
-  for (const bool guards_permutes : {false, true}) {
+  for (const bool keeps_soft_ceilings : {false, true}) {
     for (std::size_t i = 0; i < before.size(); ++i) {
-      if (guards_permutes || probes.stages[i].parts[0].kind != CollectiveKind::kPermute)
-        probes.stages[i].ceiling = before[i] * (1 + kMargin);
+      if (keeps_soft_ceilings || !probes.is_soft[i])
+        probes.schedule.stages[i].ceiling = before[i] * (1 + kMargin);
     }
-    FastestSearch search(problem, rules, probes, timer);
-    if (!chosen.empty() && search.offer(chosen) < std::numeric_limits<double>::infinity()) break;
+    FastestSearch search(problem, rules, probes.schedule, timer);
+    if (!chosen.empty() && std::isfinite(search.offer(chosen))) break;
     search.offer(plan_cells(problem, rules).cells);
     search.try_products();
     const double gain = seconds - search.seconds();
     if (gain < least_gain) break;
+    const std::vector<double> after = timer.time(probes.schedule, search.best());
+    double loss = 0;
+    for (std::size_t i = 0; i < after.size(); ++i)
+      loss += probes.permute_weight[i] / kGuard * (after[i] - before[i]);
+    if (!keeps_soft_ceilings && loss > gain) continue;
     chosen = search.best();
     least_gain = std::max(least_gain, gain / 2);
   }

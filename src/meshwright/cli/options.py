@@ -9,11 +9,12 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
+from .._base.files import read_bytes
 from .._core import Topology
 from ..catalogue import load_generations, topology
 from ..catalogue.hardware import parse_shape
 from ..errors import ArgumentError
-from ..readers import load_topology, parse_topology
+from ..readers import parse_topology
 from ..slices.multislice import MultiSlice
 
 if TYPE_CHECKING:
@@ -80,7 +81,14 @@ def join_negative_values(argv: Sequence[str]) -> list[str]:
     return words
 
 
-def read_topology(args: argparse.Namespace) -> Topology | MultiSlice:
+def read_source(args: argparse.Namespace) -> bytes | None:
+    """Return what TOPOLOGY holds, or None if it is a name. A pipe can be read only once."""
+    if is_name(args.topology):
+        return None
+    return read_stdin() if args.topology == "-" else read_bytes(args.topology)
+
+
+def read_topology(args: argparse.Namespace, data: bytes | None = None) -> Topology | MultiSlice:
     if args.catalogue:
         load_generations(args.catalogue, replace=True)
     named = is_name(args.topology)
@@ -96,9 +104,13 @@ def read_topology(args: argparse.Namespace) -> Topology | MultiSlice:
         block = None if given is None else parse_shape(given, "--chips-per-host")
         slices = 1 if args.slices is None else args.slices
         return topology(args.topology, chips_per_host_bounds=block, num_slices=slices, **common)
-    if args.topology == "-":
-        return parse_topology(read_stdin(), generation=args.generation, **common)
-    return load_topology(args.topology, generation=args.generation, **common)
+    data = read_source(args) if data is None else data
+    try:
+        return parse_topology(data or b"", generation=args.generation, **common)
+    except ArgumentError as error:
+        if args.topology == "-":
+            raise
+        raise type(error)(f"{args.topology}: {error}", error.kind) from None
 
 
 def read_one_slice(args: argparse.Namespace) -> Topology:

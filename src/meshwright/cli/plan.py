@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -103,7 +104,9 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(document)
         return
-    print(output.title(plan.first_slice()[0]))
+    slices = math.prod(plan.slice_shape)
+    each = f"{slices} slices, each " if slices > 1 and traffic is not None else ""
+    print(each + output.title(plan.first_slice()[0]))
     if traffic is None:
         print_costs(plan, rivals)
     else:
@@ -112,10 +115,14 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _across(text: str | None) -> Any:
-    if not text or "=" in text:
-        return _per_axis(text or None, "--across", int)
-    axes = re.split(", *", text)
-    return [int(axis) if re.fullmatch("-?[0-9]{1,9}", axis) else axis for axis in axes]
+    def axis(word: str) -> str | int:
+        return int(word) if re.fullmatch("-?[0-9]{1,9}", word) else word
+
+    if not text:
+        return None
+    if "=" not in text:
+        return [axis(word) for word in re.split(", *", text)]
+    return {axis(word): count for word, count in _per_axis(text, "--across", int).items()}
 
 
 def _read_traffic(

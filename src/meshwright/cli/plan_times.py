@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from .._core import block_positions
 from ..catalogue.hardware import shape_text
 from ..placement import MeshPlan
 from ..placement.timing import TrafficTime
@@ -94,8 +98,19 @@ def _beside(ours: float, theirs: float | None) -> str:
     return f"{output.duration(ours)}, {ours / theirs:.2f} of JAX's {output.duration(theirs)}"
 
 
+def _leaves_a_slice(traffic: Traffic) -> bool:
+    inner = np.floor_divide(traffic.shape, traffic.slice_shape).tolist()
+    slices = np.argsort(block_positions(traffic.slice_shape, inner), axis=None) // math.prod(inner)
+    return any(np.ptp(slices[one.groups], axis=1).any() for one in traffic.collectives)
+
+
 def _print_caveats(traffic: Traffic) -> None:
     print(f"\n{_CAVEAT}")
+    if traffic.num_slices > 1 and not _leaves_a_slice(traffic):
+        print(
+            f"Nothing passes between its {traffic.num_slices} slices. If the program was compiled "
+            "for one, this says nothing of what more would cost."
+        )
     labels = {
         "opaque": "Not counted, as they communicate by themselves",
         "open_loop": "Counted for one trip of a loop of unknown length",

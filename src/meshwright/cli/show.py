@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
 from typing import TYPE_CHECKING
 
 from .._core import Topology
@@ -12,9 +11,9 @@ from ..catalogue import cloud_offer
 from ..catalogue.hardware import shape_text
 from ..catalogue.registry import find_generation
 from ..errors import FormatError
-from ..placement.plan import MeshPlan, load_plan
+from ..placement.plan import MeshPlan
 from . import output
-from .options import add_command, read_topology
+from .options import add_command, read_source, read_topology
 from .plan_costs import print_costs, print_ids
 
 if TYPE_CHECKING:
@@ -31,7 +30,8 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    found = read_topology(args)
+    data = read_source(args)
+    found = read_topology(args, data)
     if args.json:
         print(found.to_json())
     elif isinstance(found, Topology):
@@ -44,17 +44,17 @@ def run(args: argparse.Namespace) -> None:
                 break
             print(f"\nslice {number}, ", end="")
             _show(part, args.all)
-    if not args.json and (plan := _saved_plan(args)):
+    if not args.json and (plan := _saved_plan(data)):
         axes = ", ".join(map("{}={}".format, plan.axis_names, plan.shape))
         print(f"\nplan for ({output.printable(axes)})")
         print_costs(plan, {})
         print_ids(plan)
 
 
-def _saved_plan(args: argparse.Namespace) -> MeshPlan | None:
+def _saved_plan(data: bytes | None) -> MeshPlan | None:
     """Return the plan, if TOPOLOGY is a file that holds one."""
     try:
-        return load_plan(args.topology) if os.path.isfile(args.topology) else None
+        return MeshPlan.from_json(data) if data else None
     except FormatError:
         return None
 

@@ -13,7 +13,7 @@ from .. import _core
 from .._base.arrays import positions
 from .._base.checks import instance, require
 from .._core import Mesh, Topology
-from ..errors import ArgumentError
+from ..errors import ArgumentError, CoordinateError
 from ..placement import MeshPlan
 from ..readers.devices import list_devices, read_live
 from ..slices.multislice import MultiSlice, native, slices_of
@@ -49,7 +49,14 @@ def bind_devices(topology: Topology | MultiSlice, devices: Sequence[Any]) -> NDA
     ours, theirs = slices_of(topology), slices_of(live)
     if len(ours) != len(theirs):
         raise ArgumentError("the topology and the devices differ in slices", "bad_slices")
-    bound = [a.coords_to_ids(b.coords) for a, b in zip(ours, theirs, strict=True)]
+    bound = []
+    for wanted, found in zip(ours, theirs, strict=True):
+        if (wanted.bounds, wanted.devices_per_chip) != (found.bounds, found.devices_per_chip) and (
+            wanted.is_complete
+        ):
+            raise _other_slice(wanted, found)
+        shift = np.subtract(wanted.origin, found.origin) * wanted.is_complete
+        bound.append(wanted.coords_to_ids(found.coords + np.append(shift, 0)))
     return np.concatenate(bound)[positions(live.ids, ids)]
 
 
@@ -61,6 +68,8 @@ def bind_plan(plan: MeshPlan, devices: Sequence[Any] | None = None) -> MeshPlan:
     """
     listed = given_or_all(devices)
     planned = bind_devices(instance(plan, MeshPlan, "plan").topology, listed)
+    if is_tpu(listed[0]):
+        _check_hardware(plan.topology, read_live(listed)[0])
     live = np.array([(device.id, device.process_index) for device in listed], np.int32)
     parts = []
     for part in slices_of(plan.topology):
@@ -89,3 +98,17 @@ def bind_plan(plan: MeshPlan, devices: Sequence[Any] | None = None) -> MeshPlan:
 
 def has_uniform_hosts(hosts: NDArray[np.int32]) -> bool:
     return _core.judge_hosts(Mesh(hosts))["uniform"]
+
+
+def _check_hardware(planned: Topology | MultiSlice, live: Topology | MultiSlice) -> None:
+    """Devices show no twist, and a plan may have been told of links that the catalogue lacks."""
+    for wanted, found in zip(slices_of(planned), slices_of(live), strict=True):
+        usual = Topology(found.bounds, cube_size=found.cube_size, wrap_extent=found.wrap_extent)
+        wraps = zip(wanted.wrap, usual.wrap, found.wrap, strict=True)
+        generations = {wanted.generation, found.generation} - {None}
+        if len(generations) > 1 or any(used and sold and not has for used, sold, has in wraps):
+            raise _other_slice(wanted, found)
+
+
+def _other_slice(wanted: Topology, found: Topology) -> CoordinateError:
+    return CoordinateError(f"this is for {wanted!r}, but the devices are {found!r}", "bad_slices")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -17,7 +18,7 @@ from .._base.checks import instance, integer, quote
 from .._core import Mesh, Topology
 from ..errors import ArgumentError, ArgumentTypeError
 from ..placement import MeshPlan, plan_mesh, score_mesh
-from ..placement.request import MeshLike, make_request, named_sizes
+from ..placement.request import MeshLike, axis_numbers, named_sizes
 from ..placement.timing import MAX_TIMED_DEVICES, check_same_mesh, find_rates, time_traffic
 from ..placement.traffic import Traffic
 from ..readers.devices import WholeSlices, read_live
@@ -96,7 +97,11 @@ def _check_options(
                 f"there is no keyword {quote(name)}; did you mean {nearest}?", "bad_type"
             )
     weights, collectives, across = map(options.get, ("weights", "collectives", "across"))
-    make_request(names, shape, weights, collectives, across)
+    axis_numbers(across, names)
+    if weights is not None or collectives is not None:
+        small = {name: min(size, 2) for name, size in zip(names, shape, strict=True)}
+        one_chip = Topology((1, 1, 1), math.prod(small.values()))
+        plan_mesh(one_chip, small, weights=weights, collectives=collectives)
     if (traffic := options.get("traffic")) is not None:
         check_same_mesh(instance(traffic, Traffic, "traffic"), names, shape)
 
@@ -105,18 +110,27 @@ def _choose(
     plan: MeshPlan, theirs: list[NDArray[np.int32]], options: Mapping[str, Any], known: Known
 ) -> NDArray[np.int32]:
     whole = tile(plan.slice_shape, theirs)
-    hosts = _core.judge_hosts(Mesh(plan.topology.hosts[positions(plan.topology.ids, whole)]))
+    hosts = _judge_hosts(plan, whole)
     if options.get("host_blocks") and not hosts["blocks"]:
         return plan.ids
-    measure = {name: options.get(name) for name in ("weights", "collectives")}
+    if all(options.get(name) is None for name in ("weights", "collectives", "traffic")):
+        return tile(plan.slice_shape, _improved(slices_of(plan.topology), theirs, known))
+
+    can_be_blocks = all(part.chips_per_host_bounds for part in slices_of(plan.topology))
+    loses_blocks = hosts["blocks"] and not _judge_hosts(plan, plan.ids)["blocks"]
+    if loses_blocks and can_be_blocks and "host_blocks" not in options:
+        plan = plan_mesh(plan.topology, plan, **options, host_blocks=True)
     if plan.seconds is not None:
         ours, rival = plan.seconds, time_traffic(plan.topology, whole, options["traffic"]).seconds
-    elif any(given is not None for given in measure.values()):
-        named = SimpleNamespace(devices=whole, axis_names=plan.axis_names)
-        ours, rival = plan.cost, score_mesh(plan.topology, named, **measure).cost
     else:
-        return tile(plan.slice_shape, _improved(slices_of(plan.topology), theirs, known))
-    return whole if hosts["uniform"] and rival < ours * (1 - _SAME) else plan.ids
+        named = SimpleNamespace(devices=whole, axis_names=plan.axis_names)
+        measure = {name: options.get(name) for name in ("weights", "collectives")}
+        ours, rival = plan.cost, score_mesh(plan.topology, named, **measure).cost
+    return plan.ids if ours < rival * (1 - _SAME) or not hosts["uniform"] else whole
+
+
+def _judge_hosts(plan: MeshPlan, ids: NDArray[np.int32]) -> dict[str, bool]:
+    return _core.judge_hosts(Mesh(plan.topology.hosts[positions(plan.topology.ids, ids)]))
 
 
 def _improved(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, KeysView, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, cast, overload
 
 import numpy as np
@@ -36,12 +36,16 @@ def create_device_mesh(
 ) -> NDArray[Any]:
     """Stand in for `jax.experimental.mesh_utils.create_device_mesh`.
 
-    It returns JAX's own mesh, unless another is predicted to be quicker with no axis slower. Axes
-    go from the least traffic to the most. `contiguous_submeshes` makes each host's devices a block
-    of the mesh. Physical axes are always split where that helps, so `allow_split_physical_axes`
-    has no effect.
+    It returns JAX's own mesh, unless another is predicted to be quicker with no axis's all-reduce,
+    all-gather, reduce-scatter or all-to-all slower. Devices show no twist, so on a twisted slice
+    use `make_mesh` with `topology`.
+
+    Axes go from the least traffic to the most. `contiguous_submeshes` makes each host's devices a
+    block of the mesh. Physical axes are always split where that helps, so
+    `allow_split_physical_axes` has no effect.
     """
-    return arrange(mesh_shape, given_or_all(devices), options={"host_blocks": contiguous_submeshes})
+    options = {"host_blocks": bool(contiguous_submeshes)}
+    return arrange(mesh_shape, given_or_all(devices), options=options)
 
 
 def create_hybrid_device_mesh(
@@ -124,7 +128,11 @@ def _also_called_as_jaxs(ours: Callable[..., jax.sharding.Mesh]) -> MakeMesh:
                 "bad_type",
             )
         sizes = whole_sizes(items(given, "axis_shapes"))
-        names = (axis_names,) if isinstance(axis_names, str) else items(axis_names, "axis_names")
+        names = (
+            (axis_names,)
+            if isinstance(axis_names, str)
+            else items(axis_names, "axis_names", any_order=isinstance(axis_names, KeysView))
+        )
         if not len(sizes) == len(names) == len(set(names)):
             raise ArgumentError(f"{len(sizes)} axes need as many distinct names", "bad_mesh")
         listed = given_or_all(devices)
@@ -166,7 +174,8 @@ def make_mesh(
         axis_types: As for JAX's Mesh.
         traffic: The program's collectives, to plan for.
         options: The other keywords of `plan_mesh`. With none of `traffic`, `weights` and
-            `collectives`, the devices are placed as by `create_device_mesh`.
+            `collectives`, the devices are placed as by `create_device_mesh`. Hosts that are blocks
+            in JAX's mesh stay blocks, unless `host_blocks=False` is given.
     """
     listed = given_or_all(devices)
     if isinstance(mesh, MeshPlan):

@@ -8,6 +8,7 @@ import statistics
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from .._base.arrays import as_integers
@@ -55,14 +56,21 @@ def _read(document: dict[str, Any]) -> tuple[Any, ...]:
 
     weights, collectives = _read_request(document, len(names))
     score = worst_score(topology, mesh, Request(mesh.axis_names, mesh.shape, weights, collectives))
-    cost = document["cost"]
-    if not (isinstance(cost, int | float) and math.isclose(score.cost, cost, abs_tol=1e-9)):
-        raise ValueError(f"its devices cost {score.cost:.6g}, not {quote(cost)}")
-    if (seconds := document.get("seconds")) is not None and not 0 <= seconds < math.inf:
-        raise ValueError(f"its seconds are {quote(seconds)}")
+    cost = _amount(document["cost"], "cost")
+    if not math.isclose(score.cost, cost, abs_tol=1e-9):
+        if "slices" in document or math.prod(spans) == 1:
+            raise ValueError(f"its devices cost {score.cost:.6g}, not {quote(cost)}")
+        cost = score.cost  # A file of 0.1.0 does not say what links its later slices had.
+    seconds = None if document.get("seconds") is None else _amount(document["seconds"], "seconds")
     axes = tuple(zip(within, weights, collectives, strict=True))
     ids = mesh.ids.astype("<i4").tobytes()
-    return topology, names, mesh.shape, spans, score.cost, ids, axes, seconds and float(seconds)
+    return topology, names, mesh.shape, spans, cost, ids, axes, seconds
+
+
+def _amount(value: Any, name: str) -> float:
+    if not (isinstance(value, int | float) and 0 <= value < math.inf):
+        raise ValueError(f'its "{name}" is {quote(value)}, not a number from 0 up')
+    return float(value)
 
 
 def _read_topology(
@@ -82,13 +90,19 @@ def _read_topology(
     ]
     if any(boxes[0][name] != value for name, value in first.items()):
         raise ValueError("it describes its first slice in two ways")
-    parts = []
+    parts: list[Topology] = []
     for box, block in zip(boxes, blocks, strict=True):
         rows = block[np.argsort(ordinals.ravel()[block], kind="stable")]
         settings = {name: value for name, value in box.items() if name != "slice_id"}
         columns = mesh.ids.ravel()[rows], coords.reshape(-1, 4)[rows], hosts.ravel()[rows]
+        if "slices" not in document and parts and not _fill_same_box(columns[1], parts[0]):
+            settings = fabric  # The generation's rule then gives its links.
         parts.append(Topology.from_arrays(*columns, **settings))
     return parts[0] if len(parts) == 1 else MultiSlice(parts, [box["slice_id"] for box in boxes])
+
+
+def _fill_same_box(coords: NDArray[Any], first: Topology) -> bool:
+    return all(np.array_equal(end(coords, 0), end(first.coords, 0)) for end in (np.min, np.max))
 
 
 def _read_request(

@@ -137,6 +137,7 @@ class MeshPlan:
             self._request(),
             self.mesh,
             self.score,
+            self.cost,
             self.seconds,
         )
 

@@ -24,6 +24,7 @@ def to_json(
     request: Request,
     mesh: Mesh,
     score: MeshScore,
+    cost: float,
     seconds: float | None,
 ) -> str:
     job = MultiSlice([topology]) if isinstance(topology, Topology) else topology
@@ -36,7 +37,7 @@ def to_json(
             "axis_names": axis_names,
             "shape": mesh.shape,
             "slice_shape": slice_shape,
-            "cost": score.cost,
+            "cost": cost,
             "lower_bound": score.lower_bound,
             "axes": [{"name": axis_names[axis.axis], **axis._asdict()} for axis in score.axes],
             "ids": mesh.ids.tolist(),

@@ -277,6 +277,8 @@ class _Binder:
 
     def bind(self, given: Collective) -> Collective:
         numbers = [axis_number(axis, self._names) for axis in given.axes]
+        if len(set(numbers)) < len(numbers):
+            raise ArgumentError(f"the {given.kind} has an axis twice in {given.axes}", "bad_mesh")
         is_permute, groups = given.kind == PERMUTE, given.groups
         if not groups.size and not numbers:
             raise ArgumentError(f"the {given.kind} needs axes or groups", "bad_groups")

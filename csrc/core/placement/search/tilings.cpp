@@ -115,8 +115,8 @@ std::vector<Offsets> tours_of(const Problem& problem, const Lattice& lattice,
     if (std::ranges::find(tours, offsets) == tours.end()) tours.push_back(std::move(offsets));
   };
   if (breadth != Breadth::kRaster) {
-    add(walk_lattice(problem, lattice, Tour::kCycle, std::nullopt));
     if (host_block) add(walk_lattice(problem, lattice, Tour::kCycle, host_block));
+    add(walk_lattice(problem, lattice, Tour::kCycle, std::nullopt));
     if (lattice.count[3] > 1) add(walk_lattice(problem, lattice, Tour::kLadder, std::nullopt));
   }
   const Wrap closes = closing_axes(problem, chip_of(lattice.count), chip_of(lattice.stride));

@@ -27,7 +27,7 @@ enum class Breadth : std::uint8_t {
   kAll,     // Each kind, with the sides nested in every order.
 };
 
-// Distinct ways to walk a lattice.
+// Distinct ways to walk a lattice. One that takes each host's devices together comes first.
 std::vector<Offsets> tours_of(const Problem& problem, const Lattice& lattice,
                               const std::optional<Extent>& host_block, Breadth breadth);
 
