@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 import meshwright as mw
+from meshwright.slices.multislice import slices_of
 
 from . import recorded, time_referee
 
@@ -56,10 +57,6 @@ def realistic():
         for name, case in programs().items()
         if "best" in case.record["seconds"] and not name.startswith("stencil")
     }
-
-
-def slices_of(job):
-    return [job] if isinstance(job, mw.Topology) else list(job)
 
 
 def referee_seconds(job, ids, traffic):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._core import Topology
 from ..placement import MeshPlan
+from ..slices.multislice import slices_of
 from .links import twists
 from .view import View
 
@@ -28,7 +29,7 @@ def plain(name: object) -> str:
 def title(plan: MeshPlan) -> str:
     """Say what the slices are. The counts are of them all."""
     job = plan.topology
-    slices = _slices(plan)
+    slices = slices_of(plan.topology)
     name = _slice_name(slices[0])
     if len(slices) > 1:
         alike = all(_slice_name(part) == name for part in slices)
@@ -113,7 +114,7 @@ def crossing(plan: MeshPlan, axis: int) -> tuple[str, str]:
     within = plan.shape[axis] // count
     how = f"{within} devices of a ring in each slice" if within > 1 else "Wholly between slices"
     caption = f"{how}, at the positions in brackets. Dashes are the data-centre network."
-    if (groups := len(_slices(plan)) // count) > 1:
+    if (groups := len(slices_of(plan.topology)) // count) > 1:
         caption += f" This is 1 of {groups} such sets of slices."
     return f"{axis_title(plan, axis)} crosses {count} slices", caption
 
@@ -121,8 +122,10 @@ def crossing(plan: MeshPlan, axis: int) -> tuple[str, str]:
 def omissions(plan: MeshPlan, within: Sequence[int], between: Sequence[int]) -> str:
     """Name the slices and the axes that are not drawn."""
     notes = []
-    if len(_slices(plan)) > 1:
-        notes.append(f"Chips are drawn for the first of the {len(_slices(plan)):,} slices only.")
+    if len(slices_of(plan.topology)) > 1:
+        notes.append(
+            f"Chips are drawn for the first of the {len(slices_of(plan.topology)):,} slices only."
+        )
     if within:
         notes.append(f"Left out, as the lightest axes: {_sizes(plan, within)}.")
     notes += [f"Not drawn: {crossing(plan, axis)[0]}." for axis in between]
@@ -159,10 +162,6 @@ def sectors(topology: Topology) -> int:
 def _has_shared_chips(topology: Topology) -> bool:
     first_devices = topology.coords_to_ids(topology.coords * (1, 1, 1, 0))
     return bool((topology.ids_to_hosts(first_devices) != topology.hosts).any())
-
-
-def _slices(plan: MeshPlan) -> Sequence[Topology]:
-    return [plan.topology] if isinstance(plan.topology, Topology) else plan.topology
 
 
 def _slice_name(topology: Topology) -> str:

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from ... import _core
 from ..._base.checks import integer, quote
 from ...errors import ArgumentError
+from ...slices.multislice import ID_STRIDE
 from ..request import Across, MeshLike, named_sizes
 from ..traffic import (
     MAX_DEVICES,
@@ -36,7 +37,7 @@ from ..traffic import (
 from .groups import Table, read_groups
 from .lines import damaged
 from .sites import Site
-from .transfers import IDS_PER_SLICE, is_product, read_target
+from .transfers import is_product, read_target
 from .walk import Program
 
 
@@ -141,7 +142,7 @@ class _Layout:
             self._targets[target] = read_target(target)
             for table in self._targets[target]:
                 self._budget.spend(table.size)
-                numbers.update((table // IDS_PER_SLICE).ravel().tolist())
+                numbers.update((table // ID_STRIDE).ravel().tolist())
         return _Named(sorted(numbers), any(site.kind != PERMUTE for site in crossing))
 
     def _fit(
@@ -178,11 +179,11 @@ class _Layout:
         is_complete = len(named.numbers) == self.num_slices
         numbers = np.array(named.numbers) if is_complete else np.arange(self.num_slices) + 1
         ids = np.empty(self._positions.size, np.int64)
-        ids[self._positions] = numbers[:, None] * IDS_PER_SLICE + np.arange(self._per_slice)
+        ids[self._positions] = numbers[:, None] * ID_STRIDE + np.arange(self._per_slice)
         return ids
 
     def _check_blocks(self, device_ids: Table) -> None:
-        slices = device_ids[self._positions] // IDS_PER_SLICE
+        slices = device_ids[self._positions] // ID_STRIDE
         if (slices != slices[:, :1]).any():
             raise ArgumentError(
                 f"the mesh's devices do not lie in {quote(self.slice_shape)} blocks of one slice "
@@ -208,11 +209,11 @@ def _check_rows(site: Site, tables: list[Table]) -> None:
 
 def _show_slices(device_ids: Table | None) -> bool:
     """Other devices, such as CPUs, may stand in for those of several slices."""
-    return device_ids is not None and bool(device_ids.min() >= IDS_PER_SLICE)
+    return device_ids is not None and bool(device_ids.min() >= ID_STRIDE)
 
 
 def _count_slices(device_ids: Table) -> int:
-    return len(np.unique(device_ids // IDS_PER_SLICE))
+    return len(np.unique(device_ids // ID_STRIDE))
 
 
 def _spans(grid: Table) -> list[int]:

@@ -15,12 +15,11 @@ import numpy as np
 
 from ..._base.checks import quote
 from ...errors import FormatError
+from ...slices.multislice import ID_STRIDE
 from ..traffic import KINDS, MAX_DEVICES, PERMUTE
 from .groups import LISTED, Table, listed_rows
 from .lines import damaged
 from .module import STRING, Instruction
-
-IDS_PER_SLICE = 100_000
 
 TARGET = re.compile(rf'("[^"]*+"|{LISTED})')
 
@@ -62,9 +61,9 @@ def read_target(target: str) -> list[Table]:
     found = _PRODUCT.fullmatch(text)
     if not found:
         raise _bad(text)
-    slices = _ranges(found[1], IDS_PER_SLICE, text)
+    slices = _ranges(found[1], ID_STRIDE, text)
     ids = _ranges(found[2], MAX_DEVICES // len(slices), text)
-    return [ids[:, None] + slices * IDS_PER_SLICE]
+    return [ids[:, None] + slices * ID_STRIDE]
 
 
 def _ranges(listed: str, most: int, target: str) -> Table:
