@@ -86,9 +86,8 @@ py::tuple deal_slices_among(handle count, handle shape, handle names, handle acr
   std::optional<std::vector<std::int32_t>> axes;
   if (!across.is_none()) axes = IntArray(across, "across").to_int32s("across");
   const std::int64_t slices = std::max<std::int64_t>(1, to_int64(count, "num_slices"));
-  const std::vector<std::int64_t> spans = to_int64s(counts, "across");
-  return make_tuple_of(spans.empty() ? detail::deal_slices(slices, sizes, texts, axes)
-                                     : detail::checked_slice_shape(slices, sizes, spans));
+  return make_tuple_of(
+      detail::deal_slices(slices, sizes, texts, axes, to_int64s(counts, "across")));
 }
 
 }  // namespace

@@ -24,6 +24,23 @@ std::vector<std::int32_t> offsets_along(std::span<const std::int64_t> sizes,
   return offsets;
 }
 
+std::vector<std::int64_t> checked_slice_shape(std::int64_t count,
+                                              std::span<const std::int64_t> shape,
+                                              std::vector<std::int64_t> spans) {
+  bool divides = spans.size() == shape.size();
+  std::int64_t total = 1;
+  for (std::size_t axis = 0; divides && axis < shape.size(); ++axis) {
+    divides = spans[axis] > 0 && shape[axis] % spans[axis] == 0;
+    if (divides) total *= spans[axis];
+  }
+  if (!divides || total != count) {
+    refuse("slices_do_not_divide", "the axes of ", tuple_text(shape), " cannot span ",
+           tuple_text(spans), " slices; each count must divide its axis, and all multiply to ",
+           count);
+  }
+  return spans;
+}
+
 }  // namespace
 
 std::vector<std::int32_t> Partition::gather(std::span<const std::int32_t> values) const {
@@ -57,7 +74,9 @@ Partition into_blocks(std::span<const std::int64_t> outer, std::span<const std::
 
 std::vector<std::int64_t> deal_slices(std::int64_t count, std::span<const std::int64_t> shape,
                                       std::span<const std::string> names,
-                                      std::optional<std::vector<std::int32_t>> across) {
+                                      std::optional<std::vector<std::int32_t>> across,
+                                      std::vector<std::int64_t> counts) {
+  if (!counts.empty()) return checked_slice_shape(count, shape, std::move(counts));
   if (!across) {
     across.emplace();
     const auto first = std::ranges::find_if(shape, [](std::int64_t size) { return size > 1; });
@@ -78,23 +97,6 @@ std::vector<std::int64_t> deal_slices(std::int64_t count, std::span<const std::i
     refuse("slices_do_not_divide", count,
            " slices cannot be shared among the axes that may cross them, {", join(allowed, ", "),
            "}; name others with `across`");
-  }
-  return spans;
-}
-
-std::vector<std::int64_t> checked_slice_shape(std::int64_t count,
-                                              std::span<const std::int64_t> shape,
-                                              std::vector<std::int64_t> spans) {
-  bool divides = spans.size() == shape.size();
-  std::int64_t total = 1;
-  for (std::size_t axis = 0; divides && axis < shape.size(); ++axis) {
-    divides = spans[axis] > 0 && shape[axis] % spans[axis] == 0;
-    if (divides) total *= spans[axis];
-  }
-  if (!divides || total != count) {
-    refuse("slices_do_not_divide", "the axes of ", tuple_text(shape), " cannot span ",
-           tuple_text(spans), " slices; each count must divide its axis, and all multiply to ",
-           count);
   }
   return spans;
 }

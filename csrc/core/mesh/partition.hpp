@@ -26,12 +26,10 @@ Partition into_blocks(std::span<const std::int64_t> outer, std::span<const std::
 
 // How many slices each axis spans. The earliest of `across` take as many as they can, so six slices
 // across both axes of (4, 9) give (2, 3). By default the first axis larger than 1 takes them all.
+// If `counts` is given, it is checked and returned instead.
 std::vector<std::int64_t> deal_slices(std::int64_t count, std::span<const std::int64_t> shape,
                                       std::span<const std::string> names,
-                                      std::optional<std::vector<std::int32_t>> across);
-// Returns `spans` after checking that it shares out exactly `count` slices.
-std::vector<std::int64_t> checked_slice_shape(std::int64_t count,
-                                              std::span<const std::int64_t> shape,
-                                              std::vector<std::int64_t> spans);
+                                      std::optional<std::vector<std::int32_t>> across,
+                                      std::vector<std::int64_t> counts);
 
 }  // namespace meshwright::inline v1::detail

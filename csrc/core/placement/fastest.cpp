@@ -17,7 +17,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "base/numbers.hpp"
 #include "mesh/partition.hpp"

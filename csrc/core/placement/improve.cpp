@@ -1,4 +1,4 @@
-// Leaving a given placement, such as JAX's, only for one that is safe whatever the program.
+// Leaving a given placement, such as JAX's, only for one that is safe for most programs.
 //
 // Stand-ins for the program are timed on the given placement, and each time becomes a ceiling for
 // the search. Take mesh (data 4, model 4) on an open 4x4 slice, where JAX gives each axis a line.
@@ -108,6 +108,7 @@ Mesh improve_mesh(const Topology& topology, const Mesh& mesh, const Rates& rates
   const double seconds = std::accumulate(before.begin(), before.end(), 0.0);
   // Hosts that were not uniform make any safe placement a gain.
   double least_gain = are_uniform(problem.shape, hosts) ? kMargin * seconds : -kMargin * seconds;
+  const Placement planned = plan_cells(problem, rules).cells;
   Placement chosen;
   for (const bool keeps_soft_ceilings : {false, true}) {
     for (std::size_t i = 0; i < before.size(); ++i) {
@@ -116,7 +117,7 @@ Mesh improve_mesh(const Topology& topology, const Mesh& mesh, const Rates& rates
     }
     FastestSearch search(problem, rules, probes.schedule, timer);
     if (!chosen.empty() && std::isfinite(search.offer(chosen))) break;
-    search.offer(plan_cells(problem, rules).cells);
+    search.offer(planned);
     search.try_products();
     const double gain = seconds - search.seconds();
     if (gain < least_gain) break;

@@ -50,11 +50,14 @@ Choice detail::plan_cells(const Problem& problem, const Rules& rules) {
   return best;
 }
 
+Choice detail::plan_cells(const Topology& slice, const Problem& problem,
+                          const PlanOptions& options) {
+  return plan_cells(problem, Rules(slice, problem, options.host_blocks, !problem.has_weights));
+}
+
 MeshPlan plan_mesh(const Topology& topology, std::span<const MeshAxis> axes,
                    const PlanOptions& options) {
-  const Problem problem(topology, axes);
-  Choice best =
-      plan_cells(problem, Rules(topology, problem, options.host_blocks, !problem.has_weights));
+  Choice best = plan_cells(topology, Problem(topology, axes), options);
   for (std::int32_t& entry : best.cells) entry = topology.cell_to_id(entry);
   return {.ids = std::move(best.cells), .cost = best.cost};
 }

@@ -14,5 +14,7 @@ struct Choice {
 
 // The least link load that the search finds within the rules.
 Choice plan_cells(const Problem& problem, const Rules& rules);
+// The same within the usual rules, which bind a chip's cores unless there are weights.
+Choice plan_cells(const Topology& slice, const Problem& problem, const PlanOptions& options);
 
 }  // namespace meshwright::inline v1::detail

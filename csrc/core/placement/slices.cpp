@@ -104,10 +104,8 @@ class JobPlanner {
         shape_(shape_of(request.axes, job.num_devices())),
         names_(checked_axis_names(request.names, shape_.size())) {
     check_slices(job);
-    const std::int64_t count = std::ssize(job.slices());
-    slice_shape_ = request.slice_shape.empty()
-                       ? deal_slices(count, shape_, names_, request.across)
-                       : checked_slice_shape(count, shape_, request.slice_shape);
+    slice_shape_ =
+        deal_slices(std::ssize(job.slices()), shape_, names_, request.across, request.slice_shape);
   }
 
   Blocks blocks() const { return {request_, shape_, slice_shape_}; }
@@ -174,8 +172,7 @@ class JobPlanner {
 
 JobPlan plan_job(const MultiSlice& job, const MeshRequest& request) {
   return JobPlanner(job, request).plan([&](const Topology& slice, const Problem& problem) {
-    return plan_cells(problem,
-                      Rules(slice, problem, request.options.host_blocks, !problem.has_weights));
+    return plan_cells(slice, problem, request.options);
   });
 }
 
@@ -191,12 +188,10 @@ JobPlan plan_for_traffic(const MultiSlice& job, const MeshRequest& request, cons
   }
   const Schedule schedule = merged(schedule_of(traffic, seats));
   return planner.plan([&](const Topology& slice, const Problem& problem) {
-    const bool wants_blocks = request.options.host_blocks;
-    const Rules rules(slice, problem, wants_blocks, false);
+    const Rules rules(slice, problem, request.options.host_blocks, false);
     Timer timer(slice, rates, problem.geometry.devices_per_chip);
     FastestSearch search(problem, rules, schedule, timer);
-    search.offer(
-        plan_cells(problem, Rules(slice, problem, wants_blocks, !problem.has_weights)).cells);
+    search.offer(plan_cells(slice, problem, request.options).cells);
     for (Placement& cells : rules.plain_orders()) search.offer(std::move(cells));
     search.try_products();
     search.try_bundles();
