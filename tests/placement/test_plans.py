@@ -60,7 +60,7 @@ def test_the_margin_over_jax():
     ratios = np.array(
         [mw.plan_mesh(topology_of(c), c["mesh_shape"]).cost / c["jax_best_cost"] for c in MESHES]
     )
-    assert (ratios < 1 - 1e-6).mean() > 0.75
+    assert (ratios < 1 - 1e-6).mean() > 0.76
     assert np.exp(np.log(ratios).mean()) < 0.83
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ..errors import Error, FormatError, LimitError
+from ..errors import ArgumentError, Error, FormatError, LimitError
 from .checks import wrong_type
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -32,6 +34,15 @@ def _file_error(verb: str, path: StrPath, error: Exception) -> FileError:
     error_type = MissingFileError if isinstance(error, FileNotFoundError) else FileError
     reason = getattr(error, "strerror", None) or error
     return error_type(f"cannot {verb} {os.fspath(path)}: {reason}", "file_error")
+
+
+@contextlib.contextmanager
+def naming(path: StrPath, faults: type[Error] = ArgumentError) -> Iterator[None]:
+    """Open the message of any such error in the block with the file's name."""
+    try:
+        yield
+    except faults as error:
+        raise type(error)(f"{path}: {error}", error.kind) from None
 
 
 def read_bytes(path: StrPath) -> bytes:

@@ -6,6 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from .._base.files import write_bytes
+from .._base.words import counted
 from .._core import DeviceAssignment
 from ..assignment.stored import to_json
 from . import output
@@ -41,14 +42,14 @@ def run(args: argparse.Namespace) -> None:
 def _print_table(made: DeviceAssignment, limit: int | None) -> None:
     topology, cores = made.topology, made.num_cores_per_replica
     ids, coords, hosts, ordinals = made.ids, made.coords, made.hosts, made.ordinals
-    summary = f"{output.counted(made.num_replicas, 'replica')} of {output.counted(cores, 'core')}"
+    summary = f"{counted(made.num_replicas, 'replica')} of {counted(cores, 'core')}"
     if topology.is_complete:
         shape = coords[0].max(axis=0) - coords[0].min(axis=0) + 1
         summary += f", computation shape {output.point(shape)}"
     else:
         summary += ", dealt out in host order because devices are missing"
     if unused := topology.num_devices - ids.size:
-        summary += f"; {output.counted(unused, 'device')} unused"
+        summary += f"; {counted(unused, 'device')} unused"
     print(f"{output.title(topology)}\n{summary}\n")
 
     def row(position: int) -> output.Row:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from .._base.files import read_bytes
+from .._base.files import naming, read_bytes
 from .._core import Topology
 from ..catalogue import load_generations, topology
 from ..catalogue.hardware import parse_shape
@@ -105,12 +106,8 @@ def read_topology(args: argparse.Namespace, data: bytes | None = None) -> Topolo
         slices = 1 if args.slices is None else args.slices
         return topology(args.topology, chips_per_host_bounds=block, num_slices=slices, **common)
     data = read_source(args) if data is None else data
-    try:
+    with contextlib.nullcontext() if args.topology == "-" else naming(args.topology):
         return parse_topology(data or b"", generation=args.generation, **common)
-    except ArgumentError as error:
-        if args.topology == "-":
-            raise
-        raise type(error)(f"{args.topology}: {error}", error.kind) from None
 
 
 def read_one_slice(args: argparse.Namespace) -> Topology:

@@ -6,14 +6,11 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 
+from .._base.words import counted, printable
 from .._core import Topology
 from ..catalogue.hardware import shape_text
 
 Row = Sequence[object]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
@@ -21,12 +18,6 @@ def duration(seconds: float) -> str:
         if seconds >= size * 0.9995:
             return f"{seconds / size:.3g} {unit}" if seconds < 999 else f"{seconds:,.0f} s"
     return f"{seconds * 1e6:.3g} us"
-
-
-def printable(value: object) -> str:
-    """Keep a name from a file from moving the cursor or colouring the terminal."""
-    text = str(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
 def point(values: Iterable[int]) -> str:

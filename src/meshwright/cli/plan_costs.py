@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._base.words import printable
 from ..placement import AxisScore, MeshPlan
 from . import output
 
@@ -18,7 +19,7 @@ def _form(axis: AxisScore) -> str:
 def print_costs(plan: MeshPlan, rivals: dict[str, float | str]) -> None:
     for name, count in zip(plan.axis_names, plan.slice_shape, strict=True):
         if count > 1:
-            crossing = f"{output.printable(name)} crosses {count} slices"
+            crossing = f"{printable(name)} crosses {count} slices"
             print(f"{crossing}; the figures are for its part within one")
     print()
     header = (

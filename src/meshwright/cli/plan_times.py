@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.words import printable
 from .._core import block_positions
 from ..catalogue.hardware import shape_text
 from ..placement import MeshPlan
@@ -119,4 +120,4 @@ def _print_caveats(traffic: Traffic) -> None:
     for key, names in unseen(traffic).items():
         if names:
             more = f" and {len(names) - 4} more" if names[4:] else ""
-            print(f"{labels[key]}: {output.printable(', '.join(names[:4]))}{more}")
+            print(f"{labels[key]}: {printable(', '.join(names[:4]))}{more}")

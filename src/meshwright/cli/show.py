@@ -6,6 +6,7 @@ import argparse
 import math
 from typing import TYPE_CHECKING
 
+from .._base.words import counted, printable
 from .._core import Topology
 from ..catalogue import cloud_offer
 from ..catalogue.hardware import shape_text
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     elif isinstance(found, Topology):
         _show(found, args.all)
     else:
-        print(f"{len(found)} slices, {output.counted(found.num_devices, 'device')} in all")
+        print(f"{len(found)} slices, {counted(found.num_devices, 'device')} in all")
         for position, (number, part) in enumerate(zip(found.slice_ids, found, strict=True)):
             if position == 2 and not args.all:
                 print(f"\n{len(found) - 2} more; --all lists them.")
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
             _show(part, args.all)
     if not args.json and (plan := _saved_plan(data)):
         axes = ", ".join(map("{}={}".format, plan.axis_names, plan.shape))
-        print(f"\nplan for ({output.printable(axes)})")
+        print(f"\nplan for ({printable(axes)})")
         print_costs(plan, {})
         print_ids(plan)
 

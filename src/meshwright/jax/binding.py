@@ -33,8 +33,13 @@ def is_tpu(device: Any) -> bool:
     return hasattr(device, "coords") and getattr(device, "platform", "tpu") == "tpu"
 
 
-def bind_devices(topology: Topology | MultiSlice, devices: Sequence[Any]) -> NDArray[np.int32]:
-    """Return the topology's id for each device, as `make_mesh` describes."""
+def bind_devices(
+    topology: Topology | MultiSlice, devices: Sequence[Any], *, same_hardware: bool = False
+) -> NDArray[np.int32]:
+    """Return the topology's id for each device, as `make_mesh` describes.
+
+    With `same_hardware`, TPUs must also be of its generation, and have the links that it uses.
+    """
     native(topology)
     if len(devices) != topology.num_devices:
         raise ArgumentError(
@@ -57,6 +62,8 @@ def bind_devices(topology: Topology | MultiSlice, devices: Sequence[Any]) -> NDA
             raise _other_slice(wanted, found)
         shift = np.subtract(wanted.origin, found.origin) * wanted.is_complete
         bound.append(wanted.coords_to_ids(found.coords + np.append(shift, 0)))
+    if same_hardware:
+        _check_hardware(topology, live)
     return np.concatenate(bound)[positions(live.ids, ids)]
 
 
@@ -67,9 +74,7 @@ def bind_plan(plan: MeshPlan, devices: Sequence[Any] | None = None) -> MeshPlan:
     otherwise than the one that was planned for. CPU devices stand in as for `make_mesh`.
     """
     listed = given_or_all(devices)
-    planned = bind_devices(instance(plan, MeshPlan, "plan").topology, listed)
-    if is_tpu(listed[0]):
-        _check_hardware(plan.topology, read_live(listed)[0])
+    planned = bind_devices(instance(plan, MeshPlan, "plan").topology, listed, same_hardware=True)
     live = np.array([(device.id, device.process_index) for device in listed], np.int32)
     parts = []
     for part in slices_of(plan.topology):

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from .. import _core
 from .._base.arrays import positions
 from .._base.checks import integer, quote, wrong_type
-from .._base.files import StrPath, decode, parse_json, read_bytes
+from .._base.files import StrPath, decode, naming, parse_json, read_bytes
 from .._core import Mesh, Topology
-from ..errors import ArgumentError, CoordinateError, FormatError, LimitError, MissingExtraError
+from ..errors import ArgumentError, CoordinateError, LimitError, MissingExtraError
 from ..slices.multislice import MultiSlice, native, slices_of
 from . import stored
 from .request import (
@@ -183,10 +183,8 @@ class MeshPlan:
 def load_plan(path: StrPath) -> MeshPlan:
     """Read a saved plan. `meshwright.jax.make_mesh` binds it to live devices."""
     data = read_bytes(path)
-    try:
+    with naming(path):
         return MeshPlan.from_json(data)
-    except FormatError as error:
-        raise FormatError(f"{path}: {error}", error.kind) from None
 
 
 def plan_mesh(

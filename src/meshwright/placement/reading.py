@@ -74,10 +74,8 @@ def _parse(data: str | bytes) -> Program | Traffic:
 
 def _parse_file(path: Path) -> Program | Traffic:
     data = files.read_bytes(path)
-    try:
+    with files.naming(path, FormatError):
         return _parse(data)
-    except FormatError as error:
-        raise FormatError(f"{path}: {error}", error.kind) from None
 
 
 def _on_mesh(

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._base.checks import wrong_type
-from .._base.files import StrPath, decode, json_start, parse_json, read_bytes
+from .._base.files import StrPath, decode, json_start, naming, parse_json, read_bytes
 from .._core import Topology
 from ..catalogue.registry import generation as generation_named
 from ..catalogue.slices import check_describable, fabric_of, topology
-from ..errors import ArgumentError, FormatError
+from ..errors import FormatError
 from ..slices import stored
 from ..slices.multislice import MultiSlice, from_document
 from . import devices, gcloud
@@ -40,10 +40,8 @@ def load_topology(
 ) -> Topology | MultiSlice:
     """Read a file in any form that `parse_topology` knows."""
     data = read_bytes(path)
-    try:
+    with naming(path):
         return _parse(data, Overrides(wrap, twisted, generation, devices_per_chip))
-    except ArgumentError as error:
-        raise type(error)(f"{path}: {error}", error.kind) from None
 
 
 def parse_topology(

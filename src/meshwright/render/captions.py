@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.words import counted, printable
 from .._core import Topology
 from ..placement import MeshPlan
 from ..slices.multislice import slices_of
@@ -23,7 +24,7 @@ def plain(name: object) -> str:
     text = str(name)
     if len(text) > _LONGEST_NAME:
         text = f"{text[: _LONGEST_NAME - 9]}…{text[-8:]}"  # Names often differ only at the end.
-    return "".join(c if c.isprintable() else "?" for c in text)
+    return printable(text)
 
 
 def title(plan: MeshPlan) -> str:
@@ -35,7 +36,7 @@ def title(plan: MeshPlan) -> str:
         alike = all(_slice_name(part) == name for part in slices)
         name = f"{len(slices):,} slices{' of' if alike else ', the first'} {name}"
     counts = (job.num_chips, "chip"), (job.num_devices, "device"), (job.num_hosts, "host")
-    return f"{name}: {', '.join(_counted(*count) for count in counts)}"
+    return f"{name}: {', '.join(counted(*count) for count in counts)}"
 
 
 def subtitle(plan: MeshPlan) -> str:
@@ -45,8 +46,9 @@ def subtitle(plan: MeshPlan) -> str:
     if large and (ones := len(plan.shape) - len(large)):
         mesh += f" and {ones} {'axis' if ones == 1 else 'axes'} of size 1"
     text = f"Mesh {mesh}; cost {plan.cost:.3f}, lower bound {plan.score.lower_bound:.3f}"
-    seconds = plan.seconds
-    return text if seconds is None else f"{text}; network busy for a predicted {_time(seconds)}"
+    if plan.seconds is None:
+        return text
+    return f"{text}; network busy for a predicted {_time(plan.seconds)}"
 
 
 def axis_title(plan: MeshPlan, axis: int) -> str:
@@ -54,7 +56,7 @@ def axis_title(plan: MeshPlan, axis: int) -> str:
 
 
 def rings(plan: MeshPlan, axis: int, shown: int, total: int, *, complete: bool) -> str:
-    text = f"{shown} of {_counted(total, 'ring')}"
+    text = f"{shown} of {counted(total, 'ring')}"
     if (count := plan.slice_shape[axis]) > 1:
         text += f" ({plan.shape[axis] // count} devices of each are in this slice)"
     return text if complete else f"{text}, not drawn in full"
@@ -173,10 +175,6 @@ def _slice_name(topology: Topology) -> str:
 
 def _sizes(plan: MeshPlan, axes: Iterable[int]) -> str:
     return ", ".join(f"{plain(plan.axis_names[axis])}={plan.shape[axis]}" for axis in axes)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _time(seconds: float) -> str:

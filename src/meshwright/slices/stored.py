@@ -65,10 +65,9 @@ def reading(document: dict[str, Any]) -> Iterator[None]:
 
 
 def reduce(topology: Topology) -> tuple[Any, ...]:
-    settings = {name: getattr(topology, name) for name in _SETTINGS}
     columns = (topology.ids, topology.coords, topology.hosts)
     packed = tuple(column.astype("<i4").tobytes() for column in columns)
-    return restore, (VERSION, settings, packed, topology._proto_extras)
+    return restore, (VERSION, settings_of(topology), packed, topology._proto_extras)
 
 
 def restore(
