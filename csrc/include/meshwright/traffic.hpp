@@ -60,9 +60,11 @@ JobPlan plan_for_traffic(const MultiSlice& job, const MeshRequest& request, cons
                          const Rates& rates);
 
 // For a program that is not known: returns `mesh` itself, or a placement of the same devices in
-// which hosts are uniform, are blocks if any was, and no axis is over 1% slower, while the whole is
-// at least 1% quicker. Each axis is timed alone, and weighs four times the one before. The slice
-// must be complete, and the mesh must fill it.
+// which hosts are uniform, are blocks if any was, and the ring collectives are at least 1% quicker
+// in all. Each axis is timed alone, and weighs four times the one before. No axis's ring collective
+// or all-to-all is over 1% slower, but a permute along any but the last axis may be, as may a
+// collective over axes that are not adjacent. The slice must be complete, and the mesh must fill
+// it.
 Mesh improve_mesh(const Topology& topology, const Mesh& mesh, const Rates& rates);
 
 }  // namespace meshwright::inline v1
